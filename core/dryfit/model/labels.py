@@ -1,0 +1,50 @@
+"""The node label keys that Karpenter knows."""
+
+HOSTNAME = "kubernetes.io/hostname"
+ARCH = "kubernetes.io/arch"
+OS = "kubernetes.io/os"
+ZONE = "topology.kubernetes.io/zone"
+ZONE_ID = "topology.k8s.aws/zone-id"
+REGION = "topology.kubernetes.io/region"
+INSTANCE_TYPE = "node.kubernetes.io/instance-type"
+WINDOWS_BUILD = "node.kubernetes.io/windows-build"
+CAPACITY_TYPE = "karpenter.sh/capacity-type"
+NODEPOOL = "karpenter.sh/nodepool"
+AWS_PREFIX = "karpenter.k8s.aws/"
+NODE_CLASS = AWS_PREFIX + "ec2nodeclass"
+INSTANCE_FAMILY = AWS_PREFIX + "instance-family"
+INSTANCE_TENANCY = AWS_PREFIX + "instance-tenancy"
+
+ON_DEMAND = "on-demand"
+SPOT = "spot"
+RESERVED = "reserved"
+
+_AWS_NAMES = """
+    capacity-reservation-id capacity-reservation-type capacity-reservation-interruptible
+    placement-group-id placement-group-partition
+    instance-accelerator-count instance-accelerator-manufacturer instance-accelerator-name
+    instance-capability-flex instance-category instance-cpu instance-cpu-manufacturer
+    instance-cpu-sustained-clock-speed-mhz instance-ebs-bandwidth instance-encryption-in-transit-supported
+    instance-family instance-generation instance-gpu-count instance-gpu-manufacturer instance-gpu-memory
+    instance-gpu-name instance-hypervisor instance-local-nvme instance-memory instance-network-bandwidth
+    instance-size instance-tenancy
+"""
+
+# A pod may constrain these even where the pool says nothing of them.
+WELL_KNOWN = frozenset(
+    {ARCH, OS, ZONE, ZONE_ID, REGION, INSTANCE_TYPE, WINDOWS_BUILD, CAPACITY_TYPE, NODEPOOL}
+    | {AWS_PREFIX + name for name in _AWS_NAMES.split()}
+)
+
+STABLE_SPELLING = {
+    "failure-domain.beta.kubernetes.io/zone": ZONE,
+    "failure-domain.beta.kubernetes.io/region": REGION,
+    "beta.kubernetes.io/arch": ARCH,
+    "beta.kubernetes.io/os": OS,
+    "beta.kubernetes.io/instance-type": INSTANCE_TYPE,
+    "topology.ebs.csi.aws.com/zone": ZONE,
+}
+
+
+def stable_key(key: str) -> str:
+    return STABLE_SPELLING.get(key, key)

@@ -1,0 +1,23 @@
+"""EC2NodeClasses."""
+
+from typing import Literal
+
+from dryfit.model.base import Frozen, Named
+from dryfit.model.pools import Kubelet
+
+AmiFamily = Literal["AL2", "AL2023", "Bottlerocket", "Windows2019", "Windows2022", "Windows2025", "Custom"]
+
+
+class BlockDevice(Frozen):
+    device_name: str = ""
+    size_bytes: int | None = None
+    volume_type: str = "gp3"
+    is_root: bool = False
+
+
+class NodeClass(Named):
+    ami_family: AmiFamily = "AL2023"
+    kubelet: Kubelet = Kubelet()
+    block_devices: tuple[BlockDevice, ...] = ()
+    raid0: bool = False
+    drift_hash: str = ""  # of every field whose change replaces the nodes, modelled or not

@@ -1,0 +1,91 @@
+"""Pod templates."""
+
+from collections.abc import Mapping
+
+from dryfit.model.base import Frozen
+from dryfit.model.quantities import Resources
+from dryfit.model.selectors import Expression, LabelSelector, Toleration
+
+
+class HostPort(Frozen):
+    port: int
+    protocol: str = "TCP"
+    ip: str = "0.0.0.0"
+
+    def collides_with(self, other: "HostPort") -> bool:
+        same_ip = self.ip == other.ip or bool({self.ip, other.ip} & {"0.0.0.0", "::"})
+        return self.port == other.port and self.protocol == other.protocol and same_ip
+
+
+class Container(Frozen):
+    """Requests and limits are as written: admission fills in the defaults."""
+
+    name: str = ""
+    requests: Resources = {}
+    limits: Resources = {}
+    host_ports: tuple[HostPort, ...] = ()  # under hostNetwork, every container port
+    is_sidecar: bool = False  # an init container with restartPolicy Always
+
+
+class NodePreference(Frozen):
+    weight: int
+    expressions: tuple[Expression, ...]
+
+
+class PodAffinityTerm(Frozen):
+    topology_key: str
+    selector: LabelSelector | None = None  # None selects no pod
+    namespaces: tuple[str, ...] = ()
+    namespace_selector: LabelSelector | None = None
+    match_label_keys: tuple[str, ...] = ()
+    mismatch_label_keys: tuple[str, ...] = ()
+    weight: int | None = None  # None: required
+
+
+class Spread(Frozen):
+    topology_key: str
+    max_skew: int = 1
+    required: bool = True  # DoNotSchedule
+    selector: LabelSelector | None = None  # None selects no pod
+    min_domains: int | None = None
+    match_label_keys: tuple[str, ...] = ()
+    honors_node_affinity: bool = True
+    honors_taints: bool = False
+
+
+class ClaimSpec(Frozen):
+    """What a PersistentVolumeClaim, or a template of one, asks for."""
+
+    name: str = ""
+    storage_class: str | None = None  # None: the default class; "": no class
+    size_bytes: int = 0
+    access_modes: tuple[str, ...] = ("ReadWriteOnce",)
+
+
+class PodTemplate(Frozen):
+    labels: Mapping[str, str] = {}
+    containers: tuple[Container, ...] = ()
+    init_containers: tuple[Container, ...] = ()
+    pod_requests: Resources = {}  # pod-level `resources`
+    pod_limits: Resources = {}
+    overhead: Resources = {}
+    node_selector: Mapping[str, str] = {}
+    required_node_terms: tuple[tuple[Expression, ...], ...] = ()  # OR of ANDs
+    preferred_node_terms: tuple[NodePreference, ...] = ()
+    pod_affinity: tuple[PodAffinityTerm, ...] = ()
+    pod_anti_affinity: tuple[PodAffinityTerm, ...] = ()
+    spreads: tuple[Spread, ...] = ()
+    tolerations: tuple[Toleration, ...] = ()
+    claim_names: tuple[str, ...] = ()  # PersistentVolumeClaims that every replica shares
+    ephemeral_claims: tuple[ClaimSpec, ...] = ()
+    host_network: bool = False
+    priority_class: str | None = None
+    priority: int | None = None
+    preemption_policy: str | None = None
+    runtime_class: str | None = None
+    active_deadline_s: int | None = None
+    termination_grace_period_s: float = 30.0
+    do_not_disrupt: bool = False
+    do_not_disrupt_for_s: float | None = None  # the annotation's duration form: protected only this long
+    deletion_cost: int = 0
+    revision: str = ""  # a hash of the whole template as written, so that any change rolls the pods

@@ -1,0 +1,62 @@
+"""NodePools."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from dryfit.model.base import Frozen, Named
+from dryfit.model.quantities import Resources
+from dryfit.model.selectors import Expression, Taint
+
+DisruptionReason = Literal["Empty", "Drifted", "Underutilized"]
+
+
+class CountOrPercent(Frozen):
+    value: int
+    is_percent: bool = False
+
+    def of(self, total: int, *, round_up: bool) -> int:
+        if not self.is_percent:
+            return self.value
+        return (self.value * total + (99 if round_up else 0)) // 100
+
+    def __str__(self) -> str:
+        return f"{self.value}%" if self.is_percent else str(self.value)
+
+
+class Budget(Frozen):
+    nodes: CountOrPercent = CountOrPercent(value=10, is_percent=True)
+    reasons: tuple[DisruptionReason, ...] = ()  # none: every reason
+    schedule: str | None = None  # cron, in UTC
+    duration_s: float | None = None
+
+
+class Disruption(Frozen):
+    policy: Literal["WhenEmpty", "WhenEmptyOrUnderutilized", "Balanced"] = "WhenEmptyOrUnderutilized"
+    consolidate_after_s: float | None = 0.0  # None: Never
+    budgets: tuple[Budget, ...] = (Budget(),)
+
+
+class Kubelet(Frozen):
+    """The kubelet settings that change a node's size."""
+
+    max_pods: int | None = None
+    pods_per_core: int | None = None
+    kube_reserved: Resources = {}
+    system_reserved: Resources = {}
+    eviction_hard: Mapping[str, str] = {}  # signal to a quantity or a percentage, as written
+
+
+class NodePool(Named):
+    weight: int = 0
+    requirements: tuple[Expression, ...] = ()
+    labels: Mapping[str, str] = {}
+    annotations: Mapping[str, str] = {}
+    taints: tuple[Taint, ...] = ()
+    startup_taints: tuple[Taint, ...] = ()
+    node_class: str = "default"
+    kubelet: Kubelet | None = None  # v1beta1 keeps it on the pool; it wins over the node class's
+    limits: Resources = {}  # `nodes` counts nodes
+    replicas: int | None = None  # a static pool, which takes no part in provisioning
+    disruption: Disruption = Disruption()
+    expire_after_s: float | None = 720 * 3600.0  # None: Never
+    termination_grace_period_s: float | None = None

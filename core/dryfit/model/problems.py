@@ -1,0 +1,32 @@
+"""What is wrong with an input, and where."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from dryfit.model.base import Frozen
+
+
+class Problem(Frozen):
+    severity: Literal["error", "warning"] = "warning"
+    file: str = ""
+    line: int = 0
+    object: str = ""  # such as "NodePool default" or "Deployment shop/web"
+    field: str = ""  # such as "spec.template.spec.requirements[0].key"
+    cause: str
+    fix: str = ""
+
+    def __str__(self) -> str:
+        place = f"{self.file}:{self.line}" if self.line else self.file
+        text = ": ".join(part for part in (place, self.object, self.field, self.cause) if part)
+        return f"{text}; {self.fix}" if self.fix else text
+
+
+class InputError(ValueError):
+    """The input cannot be interpreted. `problems` holds every error, and the warnings found beside them."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = tuple(problems)
+        super().__init__(self.problems)
+
+    def __str__(self) -> str:
+        return "\n".join(f"{problem.severity}: {problem}" for problem in self.problems)

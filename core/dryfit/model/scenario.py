@@ -1,0 +1,64 @@
+"""A scenario: everything that was read."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+from pydantic import SkipValidation
+
+from dryfit.model.base import Frozen, Named
+from dryfit.model.node_classes import NodeClass
+from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
+from dryfit.model.pools import NodePool
+from dryfit.model.problems import Problem
+from dryfit.model.settings import Settings
+from dryfit.model.storage import StorageClass, VolumeClaim
+from dryfit.model.workloads import Autoscaler, DisruptionBudget, Workload
+
+
+class Manifest(Named):
+    """An object as the user wrote it, unmodelled fields included and secrets dropped. Never change `body`."""
+
+    kind: str
+    body: SkipValidation[Mapping[str, Any]]
+
+
+class Scenario(Frozen):
+    """Every tuple but `manifests` is sorted by namespace and name, so that the order of documents changes nothing."""
+
+    settings: Settings = Settings()
+    pools: tuple[NodePool, ...] = ()
+    node_classes: tuple[NodeClass, ...] = ()
+    workloads: tuple[Workload, ...] = ()
+    daemon_sets: tuple[Workload, ...] = ()
+    quotas: tuple[Quota, ...] = ()
+    limit_ranges: tuple[LimitRange, ...] = ()
+    priority_classes: tuple[PriorityClass, ...] = ()
+    runtime_classes: tuple[RuntimeClass, ...] = ()
+    namespaces: tuple[Namespace, ...] = ()
+    storage_classes: tuple[StorageClass, ...] = ()
+    volume_claims: tuple[VolumeClaim, ...] = ()
+    autoscalers: tuple[Autoscaler, ...] = ()
+    disruption_budgets: tuple[DisruptionBudget, ...] = ()
+    manifests: tuple[Manifest, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+    def counts(self) -> dict[str, int]:
+        """Objects read, by kind: ignored kinds included, Lists flattened."""
+        return dict(sorted(Counter(manifest.kind for manifest in self.manifests).items()))
+
+    @cached_property
+    def workloads_by_key(self) -> dict[str, Workload]:
+        """By `namespace/name`, or `namespace/kind/name` where two kinds share a name."""
+        uses = Counter((workload.namespace, workload.name) for workload in self.workloads)
+        return {
+            "/".join((w.namespace, w.name) if uses[w.namespace, w.name] == 1 else (w.namespace, w.kind, w.name)): w
+            for w in self.workloads
+        }
+
+    def node_class_of(self, pool: NodePool) -> NodeClass:
+        """The class that sizes a pool's nodes; a default one if the scenario leaves it out."""
+        found = next((c for c in self.node_classes if c.name == pool.node_class), None)
+        node_class = found or NodeClass(name=pool.node_class)
+        return node_class.model_copy(update={"kubelet": pool.kubelet}) if pool.kubelet else node_class

@@ -1,0 +1,73 @@
+"""Workloads, and the objects that scale or protect them."""
+
+from collections.abc import Mapping
+from typing import Literal
+
+from dryfit.model.base import Frozen, Named
+from dryfit.model.pods import ClaimSpec, PodTemplate
+from dryfit.model.pools import CountOrPercent
+from dryfit.model.selectors import LabelSelector
+
+WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pod"]
+
+
+class Rollout(Frozen):
+    strategy: Literal["RollingUpdate", "Recreate", "OnDelete"] = "RollingUpdate"
+    max_surge: CountOrPercent = CountOrPercent(value=25, is_percent=True)
+    max_unavailable: CountOrPercent = CountOrPercent(value=25, is_percent=True)
+    partition: int = 0
+    min_ready_s: float = 0.0
+
+
+class JobSpec(Frozen):
+    parallelism: int = 1
+    completions: int | None = None
+    suspended: bool = False
+    active_deadline_s: float | None = None
+    schedule: str | None = None  # a CronJob's
+    time_zone: str | None = None
+    concurrency_policy: Literal["Allow", "Forbid", "Replace"] = "Allow"
+
+
+class Workload(Named):
+    kind: WorkloadKind
+    template: PodTemplate
+    replicas: int = 1  # pods wanted at the start; for a Job or CronJob, by one run at once
+    rollout: Rollout = Rollout()
+    ordered: bool = False  # a StatefulSet with podManagementPolicy OrderedReady
+    claim_templates: tuple[ClaimSpec, ...] = ()
+    deletes_claims_when_scaled: bool = False
+    job: JobSpec | None = None
+
+
+class ScalingPolicy(Frozen):
+    change: CountOrPercent
+    period_s: float
+
+
+class ScalingRules(Frozen):
+    stabilization_s: float
+    select: Literal["Max", "Min", "Disabled"] = "Max"
+    policies: tuple[ScalingPolicy, ...] = ()  # none: Kubernetes' defaults
+
+
+class Autoscaler(Named):
+    """A HorizontalPodAutoscaler."""
+
+    target_kind: str
+    target_name: str
+    min_replicas: int = 1
+    max_replicas: int
+    target_utilization_percent: Mapping[str, int] = {}  # by resource
+    target_average_value: Mapping[str, float] = {}  # by resource (cores, bytes) or metric name
+    scale_up: ScalingRules = ScalingRules(stabilization_s=0)
+    scale_down: ScalingRules = ScalingRules(stabilization_s=300)
+
+
+class DisruptionBudget(Named):
+    """A PodDisruptionBudget."""
+
+    selector: LabelSelector | None = None  # None selects no pod
+    min_available: CountOrPercent | None = None
+    max_unavailable: CountOrPercent | None = None
+    always_evicts_unhealthy: bool = False
