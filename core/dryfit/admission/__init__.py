@@ -1,0 +1,7 @@
+"""The API server's admission: which pods come to exist, and what they look like once they do."""
+
+from dryfit.admission.batch import Admission, Admitted, admit_all
+from dryfit.admission.gate import Gate, Headroom, Prepared
+from dryfit.admission.ledger import QuotaUsage
+
+__all__ = ["Admission", "Admitted", "Gate", "Headroom", "Prepared", "QuotaUsage", "admit_all"]

@@ -1,0 +1,193 @@
+"""The gate that every pod passes on its way into the cluster."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from dryfit.admission import limit_ranges, resources
+from dryfit.admission.charges import Charge, claims_charge, object_charge, pod_charge
+from dryfit.admission.classes import with_priority, with_runtime
+from dryfit.admission.ledger import Bill, Ledger, QuotaUsage
+from dryfit.admission.stamping import as_its_controller_creates, with_resolved_selectors
+from dryfit.admission.volumes import Storage
+from dryfit.model.pods import ClaimSpec, PodTemplate
+from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
+from dryfit.model.refusals import Refusal
+from dryfit.model.scenario import Scenario
+from dryfit.model.settings import Apply, ClusterObject
+from dryfit.model.shapes import Shape
+from dryfit.model.storage import StorageClass, VolumeClaim
+from dryfit.model.workloads import Workload
+
+_NAMESPACE_NAME = "kubernetes.io/metadata.name"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Prepared:
+    """One template revision, ready to be admitted any number of times."""
+
+    shape: Shape
+    refusal: Refusal | None  # holds however much quota is left
+    pod_charges: tuple[Charge, ...]  # the pod and its ephemeral claims, which come and go together
+    claim_charges: tuple[Charge, ...]  # a StatefulSet pod's claims, which outlive it
+
+    def charges(self, new_claims: bool) -> tuple[Charge, ...]:
+        return self.pod_charges + self.claim_charges if new_claims else self.pod_charges
+
+
+@dataclass(frozen=True, slots=True)
+class Headroom:
+    pods: int | None  # None: no quota bounds them
+    refusal: Refusal | None  # what the pod after those would meet: it names the binding quota and key
+
+
+class Gate:
+    """Holds the policies in force, and what has been charged to each quota."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self._ledger = Ledger()
+        self._storage = Storage()
+        self._ranges: dict[str, list[LimitRange]] = {}
+        self._priority_classes: dict[str, PriorityClass] = {}
+        self._runtime_classes: dict[str, RuntimeClass] = {}
+        self._namespaces = {name: {_NAMESPACE_NAME: name} for name in _namespaces_seen(scenario)}
+        self._claim_charges: dict[tuple[str, str], Charge] = {}
+        self._created_workloads: set[str] = set()
+        for item in chain(
+            scenario.namespaces,
+            scenario.quotas,
+            scenario.limit_ranges,
+            scenario.priority_classes,
+            scenario.runtime_classes,
+            scenario.storage_classes,
+        ):
+            self.apply(item)
+        self._add_first_claims(scenario)
+
+    def apply(self, item: ClusterObject) -> None:
+        """Adds or replaces an object; kinds that admission does not read are passed over.
+
+        A quota binds at once. The other kinds change only what is prepared afterwards.
+        """
+        match item:
+            case Quota():
+                self._ledger.set_quota(item)
+            case LimitRange():
+                others = [other for other in self._ranges.get(item.namespace, ()) if other.name != item.name]
+                self._ranges[item.namespace] = sorted([*others, item], key=lambda limit_range: limit_range.name)
+            case PriorityClass():
+                self._priority_classes[item.name] = item
+            case RuntimeClass():
+                self._runtime_classes[item.name] = item
+            case Namespace():
+                self._namespaces[item.name] = {**item.labels, _NAMESPACE_NAME: item.name}
+            case StorageClass():
+                self._storage.classes[item.name] = item
+            case VolumeClaim():
+                self._set_claim(item)
+
+    def prepare(self, key: str, workload: Workload) -> Prepared:
+        """The first call for a key also creates the workload object, which a `count/` quota can refuse."""
+        pod, refusal = self._stored_pod(key, workload)
+        requests, limits = resources.totals_with_overhead(pod)
+        volumes, volume_terms = self._storage.volumes_of(workload)
+        host_ports = tuple(port for container in pod.containers for port in container.host_ports)
+        shape = Shape(
+            key, workload.namespace, pod, requests, limits, pod.priority or 0, host_ports, volumes, volume_terms
+        )
+        return Prepared(
+            shape,
+            self._create_workload(key, workload) or refusal,
+            (pod_charge(shape, workload.template), *self._charges_for(workload.namespace, pod.ephemeral_claims)),
+            self._charges_for(workload.namespace, workload.claim_templates),
+        )
+
+    def headroom(self, prepared: Prepared, *, new_claims: bool = True) -> Headroom:
+        if prepared.refusal:
+            return Headroom(0, prepared.refusal)
+        return Headroom(*self.bill(prepared, new_claims=new_claims).room(prepared.shape.workload) or (None, None))
+
+    def admit(self, prepared: Prepared, count: int, *, new_claims: bool = True) -> tuple[int, Refusal | None]:
+        """Creates up to `count` pods: how many were, and why not the rest.
+
+        Pass `new_claims=False` for StatefulSet pods whose claims are still there.
+        """
+        headroom = self.headroom(prepared, new_claims=new_claims)
+        admitted = count if headroom.pods is None else min(count, headroom.pods)
+        self._ledger.add(prepared.charges(new_claims), admitted)
+        return admitted, headroom.refusal if admitted < count else None
+
+    def release(self, prepared: Prepared, count: int) -> None:
+        """Gives back the quota of pods that are gone. A StatefulSet's claims stay charged."""
+        self._ledger.add(prepared.pod_charges, -count)
+
+    def release_claims(self, prepared: Prepared, count: int) -> None:
+        """Gives back the claims of `count` StatefulSet pods; `prepared` is the one that created them."""
+        self._ledger.add(prepared.claim_charges, -count)
+
+    def bill(self, prepared: Prepared, *, new_claims: bool = True) -> Bill:
+        """What one more pod would take from each quota."""
+        return self._ledger.bill(prepared.charges(new_claims))
+
+    def usage(self) -> list[QuotaUsage]:
+        """By namespace, quota and key."""
+        return self._ledger.usage()
+
+    def _stored_pod(self, key: str, workload: Workload) -> tuple[PodTemplate, Refusal | None]:
+        """Mutation, then validation, in the API server's order."""
+        ranges = self._ranges.get(workload.namespace, ())
+        pod = resources.with_defaults(as_its_controller_creates(workload), *limit_ranges.container_defaults(ranges))
+        pod, priority_refusal = with_priority(key, pod, self._priority_classes)
+        pod, runtime_refusal = with_runtime(key, pod, self._runtime_classes)
+        pod = with_resolved_selectors(pod, workload.namespace, self._namespaces)
+        faults = chain(
+            resources.inconsistencies(key, pod),
+            limit_ranges.violations(key, ranges, pod, workload.claim_templates + pod.ephemeral_claims),
+        )
+        return pod, priority_refusal or runtime_refusal or next(faults, None)
+
+    def _create_workload(self, key: str, workload: Workload) -> Refusal | None:
+        if key in self._created_workloads:
+            return None
+        charges = (object_charge(workload),)
+        room = self._ledger.bill(charges).room(key)
+        if room and not room[0]:
+            return room[1]
+        self._ledger.add(charges, 1)
+        self._created_workloads.add(key)
+        return None
+
+    def _charges_for(self, namespace: str, claims: Sequence[ClaimSpec]) -> tuple[Charge, ...]:
+        if not claims:
+            return ()
+        return (claims_charge(namespace, ((self._storage.class_name_of(c), c.size_bytes) for c in claims)),)
+
+    def _set_claim(self, claim: VolumeClaim) -> None:
+        """A claim that was supplied is taken to exist, so it is charged whether or not it fits."""
+        identity = claim.namespace, claim.name
+        if replaced := self._claim_charges.get(identity):
+            self._ledger.add((replaced,), -1)
+        charges = self._charges_for(claim.namespace, [claim.spec])
+        self._ledger.add(charges, 1)
+        self._claim_charges[identity] = charges[0]
+        self._storage.claims[identity] = claim
+
+    def _add_first_claims(self, scenario: Scenario) -> None:
+        """A dump lists the claims of StatefulSet pods too. Those are charged with their pods, not twice."""
+        replicas = {
+            (workload.namespace, f"{template.name}-{workload.name}"): workload.replicas
+            for workload in scenario.workloads
+            for template in workload.claim_templates
+        }
+        for claim in scenario.volume_claims:
+            stem, _, ordinal = claim.name.rpartition("-")
+            if ordinal.isdecimal() and int(ordinal) < replicas.get((claim.namespace, stem), 0):
+                self._storage.claims[claim.namespace, claim.name] = claim
+            else:
+                self._set_claim(claim)
+
+
+def _namespaces_seen(scenario: Scenario) -> Iterable[str]:
+    later = (event.object for event in scenario.settings.events if isinstance(event, Apply))
+    objects = chain(scenario.workloads, scenario.daemon_sets, scenario.quotas, scenario.limit_ranges, later)
+    return {item.namespace for item in objects} - {""}

@@ -1,0 +1,80 @@
+"""A pod's claims: their classes, the EBS volumes behind them, and where those can be."""
+
+from collections.abc import Iterable, Iterator
+
+from dryfit.model.labels import HOSTNAME, stable_key
+from dryfit.model.pods import ClaimSpec
+from dryfit.model.selectors import Expression
+from dryfit.model.shapes import Volume
+from dryfit.model.storage import StorageClass, VolumeClaim
+from dryfit.model.workloads import Workload
+
+Terms = tuple[tuple[Expression, ...], ...]
+
+
+class Storage:
+    """The StorageClasses and PersistentVolumeClaims that exist."""
+
+    def __init__(self) -> None:
+        self.classes: dict[str, StorageClass] = {}
+        self.claims: dict[tuple[str, str], VolumeClaim] = {}
+
+    def class_name_of(self, claim: ClaimSpec) -> str:
+        """Empty where the claim has no class."""
+        if claim.storage_class is not None:
+            return claim.storage_class
+        return min((name for name, candidate in self.classes.items() if candidate.is_default), default="")
+
+    def volumes_of(self, workload: Workload) -> tuple[tuple[Volume, ...], Terms]:
+        """One pod's EBS volumes, and the places that suit all its volumes, EBS or not."""
+        volumes = []
+        terms: Terms = ()
+        for claim, bound, shared_claim, outlives_pod in self._mounts(workload):
+            class_name = self.class_name_of(claim)
+            storage_class = self.classes.get(class_name) or _assumed_class(class_name, claim)
+            if storage_class is None:
+                terms = _both(terms, bound)
+                continue
+            terms = _both(terms, bound or storage_class.allowed_topologies)
+            if storage_class.is_ebs:
+                volumes.append(Volume(claim.size_bytes, storage_class.volume_type, shared_claim, outlives_pod))
+        return tuple(volumes), terms
+
+    def _mounts(self, workload: Workload) -> Iterator[tuple[ClaimSpec, Terms, str, bool]]:
+        for spec in workload.claim_templates:
+            yield spec, (), "", True
+        for spec in workload.template.ephemeral_claims:
+            yield spec, (), "", False
+        for name in dict.fromkeys(workload.template.claim_names):
+            claim = self.claims.get((workload.namespace, name)) or VolumeClaim(name=name, spec=ClaimSpec(name=name))
+            yield claim.spec, _without_hostnames(claim.bound_topologies), f"{workload.namespace}/{name}", True
+
+
+def _assumed_class(name: str, claim: ClaimSpec) -> StorageClass | None:
+    """A class that was not supplied is taken for EBS, unless many nodes mount the claim, which gp2 and gp3 forbid."""
+    if {"ReadWriteMany", "ReadOnlyMany"}.intersection(claim.access_modes):
+        return None
+    return StorageClass(name=name, volume_type="gp2" if name == "gp2" else "gp3")
+
+
+def _without_hostnames(terms: Terms) -> Terms:
+    """Karpenter ignores the node that a local volume names, since no new node could be that one."""
+    return tuple(tuple(expression for expression in term if expression.key != HOSTNAME) for term in terms)
+
+
+def _both(first: Terms, second: Terms) -> Terms:
+    """Every pairing that can hold; if none can, all of them, so that the refusal shows the clash."""
+    if not any(second):
+        return first
+    pairs = [tuple(dict.fromkeys(left + right)) for left in first or ((),) for right in second]
+    return tuple(dict.fromkeys([pair for pair in pairs if _can_hold(pair)] or pairs))
+
+
+def _can_hold(term: Iterable[Expression]) -> bool:
+    allowed: dict[str, set[str]] = {}
+    for expression in term:
+        if expression.operator == "In":
+            allowed.setdefault(stable_key(expression.key), set(expression.values)).intersection_update(
+                expression.values
+            )
+    return all(allowed.values())
