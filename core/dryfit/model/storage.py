@@ -23,3 +23,7 @@ class VolumeClaim(Named):
     spec: ClaimSpec
     volume_name: str = ""
     bound_topologies: tuple[tuple[Expression, ...], ...] = ()  # its PersistentVolume's node affinity
+
+
+class PersistentVolume(Named):
+    topologies: tuple[tuple[Expression, ...], ...] = ()  # its node affinity: OR of ANDs

@@ -1,0 +1,101 @@
+"""NodePools (v1 and v1beta1) and EC2NodeClasses."""
+
+from dryfit.formats.convert.common import Identity, count_or_percent, node_expressions, node_labels, renamed, resources
+from dryfit.formats.documents import Fields
+from dryfit.formats.redaction import digest
+from dryfit.model.durations import parse_duration
+from dryfit.model.node_classes import AmiFamily, BlockDevice, NodeClass
+from dryfit.model.pools import Budget, Disruption, Kubelet, NodePool
+from dryfit.model.quantities import parse_amount
+from dryfit.model.selectors import Taint
+
+FAMILY_OF_ALIAS: dict[str, AmiFamily] = {
+    "al2": "AL2",
+    "al2023": "AL2023",
+    "bottlerocket": "Bottlerocket",
+    "windows2019": "Windows2019",
+    "windows2022": "Windows2022",
+    "windows2025": "Windows2025",
+}
+
+
+def node_pool(body: Fields, identity: Identity) -> NodePool:
+    spec = body["spec"]
+    metadata, node = spec["template"].get("metadata", {}), spec["template"].get("spec", {})
+    disruption = spec.get("disruption", {})
+    return NodePool(
+        **identity,
+        **renamed(spec, weight="weight", replicas="replicas"),
+        **renamed(node.get("nodeClassRef", {}), node_class="name"),
+        requirements=node_expressions(node.get("requirements", ())),
+        labels=node_labels(metadata.get("labels")),
+        annotations=metadata.get("annotations", {}),
+        taints=tuple(map(_taint, node.get("taints", ()))),
+        startup_taints=tuple(map(_taint, node.get("startupTaints", ()))),
+        kubelet=_kubelet(node["kubelet"]) if "kubelet" in node else None,
+        limits=resources(spec.get("limits")),
+        disruption=_disruption(disruption),
+        expire_after_s=_seconds(node.get("expireAfter", disruption.get("expireAfter", "720h"))),
+        termination_grace_period_s=_seconds(node.get("terminationGracePeriod")),
+    )
+
+
+def node_class(body: Fields, identity: Identity) -> NodeClass:
+    spec = body["spec"]
+    return NodeClass(
+        **identity,
+        ami_family=_ami_family(spec),
+        kubelet=_kubelet(spec.get("kubelet", {})),
+        block_devices=tuple(map(_block_device, spec.get("blockDeviceMappings", ()))),
+        raid0=spec.get("instanceStorePolicy") == "RAID0",
+        drift_hash=digest(spec),
+    )
+
+
+def _seconds(duration: str | None) -> float | None:
+    return None if duration is None or duration == "Never" else parse_duration(duration)
+
+
+def _taint(fields: Fields) -> Taint:
+    return Taint(**renamed(fields, key="key", value="value", effect="effect"))
+
+
+def _disruption(fields: Fields) -> Disruption:
+    policy = fields.get("consolidationPolicy", "WhenUnderutilized")
+    return Disruption(
+        policy="WhenEmptyOrUnderutilized" if policy == "WhenUnderutilized" else policy,
+        consolidate_after_s=_seconds(fields.get("consolidateAfter", "0s")),
+        budgets=tuple(map(_budget, fields.get("budgets", [{}]))),
+    )
+
+
+def _budget(fields: Fields) -> Budget:
+    return Budget(
+        nodes=count_or_percent(fields.get("nodes", "10%")),
+        duration_s=_seconds(fields.get("duration")),
+        **renamed(fields, reasons="reasons", schedule="schedule"),
+    )
+
+
+def _kubelet(fields: Fields) -> Kubelet:
+    return Kubelet(
+        **renamed(fields, max_pods="maxPods", pods_per_core="podsPerCore", eviction_hard="evictionHard"),
+        kube_reserved=resources(fields.get("kubeReserved")),
+        system_reserved=resources(fields.get("systemReserved")),
+    )
+
+
+def _ami_family(spec: Fields) -> AmiFamily:
+    if "amiFamily" in spec:
+        return FAMILY_OF_ALIAS.get(spec["amiFamily"].lower(), "Custom")
+    aliases = (term.get("alias", "").partition("@")[0].lower() for term in spec.get("amiSelectorTerms", ()))
+    return next((FAMILY_OF_ALIAS[alias] for alias in aliases if alias in FAMILY_OF_ALIAS), "AL2023")
+
+
+def _block_device(fields: Fields) -> BlockDevice:
+    ebs = fields.get("ebs", {})
+    return BlockDevice(
+        **renamed(fields, device_name="deviceName", is_root="rootVolume"),
+        **renamed(ebs, volume_type="volumeType"),
+        size_bytes=parse_amount("storage", ebs["volumeSize"]) if "volumeSize" in ebs else None,
+    )

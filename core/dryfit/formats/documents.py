@@ -1,0 +1,39 @@
+"""What the YAML and JSON parsers hand over: plain values, and where in the text each object lies."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Path = tuple[str | int, ...]
+Fields = dict[str, Any]
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    line: int
+    column: int
+
+
+class Repeat(NamedTuple):
+    """A key given twice in one mapping. The last one wins."""
+
+    path: Path
+    line: int = 0
+
+
+@dataclass(slots=True)
+class Document:
+    value: Any
+    span: Span
+    item_spans: list[Span] = field(default_factory=list)  # of a List's items
+    repeats: list[Repeat] = field(default_factory=list)
+
+
+class ParseError(ValueError):
+    def __init__(self, line: int, cause: str, fix: str = "", *, is_limit: bool = False) -> None:
+        super().__init__(cause)
+        self.line, self.cause, self.fix, self.is_limit = line, cause, fix, is_limit
+
+
+def format_path(path: Path) -> str:
+    return "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in path).removeprefix(".")

@@ -1,0 +1,8 @@
+"""The stated limits on input."""
+
+MAX_BYTES = 100 * 2**20
+MAX_DEPTH = 100
+MAX_ALIAS_VALUES = 1_000_000  # values that the aliases of one file may add
+MAX_ALIAS_CHARACTERS = MAX_BYTES
+MAX_PODS = 1_000_000
+MAX_WARNINGS = 1000

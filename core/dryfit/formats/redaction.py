@@ -1,0 +1,71 @@
+"""Dropping what must not be kept. A hash stays in its place, so that a change still shows."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from dryfit.formats.documents import Fields
+from dryfit.formats.limits import MAX_DEPTH
+from dryfit.formats.yaml_in import too_deep
+
+UNQUOTED = "dropped-unquoted-"  # the value was no string, which the API server rejects
+_MARKER = re.compile(r"dropped-(?:unquoted-)?[0-9a-f]{12}")
+_DATA_KINDS = ("Secret", "ConfigMap", "SecretList", "ConfigMapList")
+_DATA_FIELDS = ("data", "stringData", "binaryData")
+# Each of these annotations holds a copy of the whole object.
+_COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied")
+_HIDDEN_KEYS = frozenset({"env", "managedFields", *_COPIES})
+_encode = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
+
+
+def digest(value: object) -> str:
+    return hashlib.blake2b(_encode(value).encode(), digest_size=6).hexdigest()
+
+
+def redact(value: Any, depth: int = 0) -> Any:
+    """`value` with no secret in it. Parts that hold none are shared, and a second pass changes nothing."""
+    if depth >= MAX_DEPTH:
+        raise too_deep(0)
+    result = value
+    if type(value) is dict:
+        for key, item in value.items():
+            kept = redact(item, depth + 1) if type(item) is dict or type(item) is list else item
+            if key in _HIDDEN_KEYS:
+                kept = _hide(key, kept)
+            elif key in _DATA_FIELDS and value.get("kind") in _DATA_KINDS:
+                kept = _hide_values(kept)
+            if kept is not item and kept != item:
+                result = dict(value) if result is value else result
+                result[key] = kept
+    else:
+        for index, item in enumerate(value):
+            if (type(item) is dict or type(item) is list) and (kept := redact(item, depth + 1)) is not item:
+                result = list(value) if result is value else result
+                result[index] = kept
+    return result
+
+
+def _hide(key: str, value: Any) -> Any:
+    if key == "managedFields":
+        return None  # no secret, but half of a dump
+    if key != "env":
+        return _marker(value)
+    if isinstance(value, list):
+        return [_hide_variable(item) if isinstance(item, dict) else _marker(item) for item in value]
+    # A label or a tag may be called `env` too, so plain text stays.
+    return _hide_values(value) if isinstance(value, dict) else value
+
+
+def _hide_variable(variable: Fields) -> Fields:
+    return {key: item if key in ("name", "valueFrom") else _marker(item) for key, item in variable.items()}
+
+
+def _hide_values(value: object) -> object:
+    return {key: _marker(item) for key, item in value.items()} if isinstance(value, dict) else _marker(value)
+
+
+def _marker(value: object) -> object:
+    if value is None or (isinstance(value, str) and _MARKER.fullmatch(value)):
+        return value
+    return ("dropped-" if isinstance(value, str) else UNQUOTED) + digest(value)

@@ -1,0 +1,54 @@
+"""Collecting the problems of one object."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Literal, NamedTuple
+
+from dryfit.formats.documents import Path
+from dryfit.formats.yaml_scalars import as_text
+
+Severity = Literal["error", "warning"]
+
+
+class Note(NamedTuple):
+    severity: Severity
+    path: Path
+    cause: str
+    fix: str = ""
+
+
+class Report:
+    def __init__(self) -> None:
+        self.notes: list[Note] = []
+        self.errors = 0
+
+    def warn(self, path: Path, cause: str, fix: str = "") -> None:
+        self.notes.append(Note("warning", path, cause, fix))
+
+    def reject(self, path: Path, cause: str, fix: str = "") -> None:
+        """Something that the cluster would refuse, though its meaning is clear."""
+        self.warn(path, f"{cause}, so the API server would reject it", fix)
+
+    def error(self, path: Path, cause: str, fix: str = "") -> None:
+        self.notes.append(Note("error", path, cause, fix))
+        self.errors += 1
+
+
+def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
+    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
+    matches = difflib.get_close_matches(word[:320].lower(), by_lower_case, n=1, cutoff=cutoff)
+    return by_lower_case[matches[0]] if matches else None
+
+
+def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "", cutoff: float = 0.7) -> str:
+    match = closest(word, choices, cutoff)
+    return f"did you mean {match}?" if match else otherwise
+
+
+def shown(value: object) -> str:
+    """A value for a message. Mappings and lists are only named: they may be long."""
+    if isinstance(value, dict | list):
+        return "a mapping" if isinstance(value, dict) else "a list"
+    text = as_text(value)
+    text = text if len(text) <= 80 else text[:77] + "..."
+    return repr(text) if isinstance(value, str) else text
