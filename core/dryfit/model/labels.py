@@ -14,13 +14,15 @@ AWS_PREFIX = "karpenter.k8s.aws/"
 NODE_CLASS = AWS_PREFIX + "ec2nodeclass"
 INSTANCE_FAMILY = AWS_PREFIX + "instance-family"
 INSTANCE_TENANCY = AWS_PREFIX + "instance-tenancy"
+CAPACITY_RESERVATION_KEYS = tuple(
+    f"{AWS_PREFIX}capacity-reservation-{name}" for name in ("id", "type", "interruptible")
+)
 
 ON_DEMAND = "on-demand"
 SPOT = "spot"
 RESERVED = "reserved"
 
 _AWS_NAMES = """
-    capacity-reservation-id capacity-reservation-type capacity-reservation-interruptible
     placement-group-id placement-group-partition
     instance-accelerator-count instance-accelerator-manufacturer instance-accelerator-name
     instance-capability-flex instance-category instance-cpu instance-cpu-manufacturer
@@ -32,7 +34,7 @@ _AWS_NAMES = """
 
 # A pod may constrain these even where the pool says nothing of them.
 WELL_KNOWN = frozenset(
-    {ARCH, OS, ZONE, ZONE_ID, REGION, INSTANCE_TYPE, WINDOWS_BUILD, CAPACITY_TYPE, NODEPOOL}
+    {ARCH, OS, ZONE, ZONE_ID, REGION, INSTANCE_TYPE, WINDOWS_BUILD, CAPACITY_TYPE, NODEPOOL, *CAPACITY_RESERVATION_KEYS}
     | {AWS_PREFIX + name for name in _AWS_NAMES.split()}
 )
 

@@ -1,0 +1,160 @@
+"""The node that Karpenter expects of each instance type: capacity, what is reserved, and labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from dryfit.catalog.ami_families import AMI_TRAITS, AmiTraits, data_volume_bytes
+from dryfit.catalog.columns import Catalog, Ints, LabelColumn, Mask
+from dryfit.model.labels import CAPACITY_RESERVATION_KEYS, INSTANCE_FAMILY, OS, WINDOWS_BUILD
+from dryfit.model.node_classes import NodeClass
+from dryfit.model.pools import Kubelet
+from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, GIB, MEMORY, MIB, PODS, Resources, parse_amount
+from dryfit.model.settings import KarpenterSettings
+
+PRIVATE_IPV4_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
+
+_RESERVABLE = (CPU, MEMORY, EPHEMERAL_STORAGE)
+_GRAVITON_RESERVED_MIB = 64
+_DEFAULT_MEMORY_EVICTION = "100Mi"
+_DEFAULT_DISK_EVICTION = "10%"
+# The share of each span of millicores that is reserved for Kubernetes: (from, to, share).
+_RESERVED_CPU_SPANS = ((0, 1000, 0.06), (1000, 2000, 0.01), (2000, 4000, 0.005), (4000, 2**31, 0.0025))
+# Larger than any node, and small enough that sums of settings stay within an int64.
+_HUGE = 2**60
+
+
+@dataclass(frozen=True, eq=False)
+class Sizes:
+    """Amounts by resource name, each with an entry per type: CPU in millicores, memory and storage in bytes."""
+
+    capacity: Mapping[str, Ints]
+    allocatable: Mapping[str, Ints]  # can be negative, and then no pod fits
+    kube_reserved: Mapping[str, Ints]  # this and the next two hold cpu, memory and ephemeral-storage
+    system_reserved: Mapping[str, Ints]
+    eviction: Mapping[str, Ints]
+    memory_eviction: str  # the threshold as written: a quantity or a percentage
+    launchable: Mask  # the AMI family runs on the type
+    labels: Mapping[str, LabelColumn]
+
+    def allocatable_memory(self, capacity_bytes: Ints) -> Ints:
+        """What the kubelet reports on each type, given the memory that it really has."""
+        reserved = self.kube_reserved[MEMORY] + self.system_reserved[MEMORY]
+        return capacity_bytes - reserved - _threshold(self.memory_eviction, capacity_bytes)
+
+    def with_discovered_memory(self, capacity_bytes: Ints) -> Self:
+        """What Karpenter believes once nodes have reported this memory.
+
+        It replaces the capacity alone: a percentage threshold stays that of its first estimate.
+        """
+        allocatable = self.allocatable[MEMORY] + capacity_bytes - self.capacity[MEMORY]
+        return replace(
+            self,
+            capacity={**self.capacity, MEMORY: capacity_bytes},
+            allocatable={**self.allocatable, MEMORY: allocatable},
+        )
+
+    def labels_of(self, type_index: int) -> dict[str, str]:
+        values = ((key, column.value_of(type_index)) for key, column in self.labels.items())
+        return {key: value for key, value in values if value is not None}
+
+
+def estimate_sizes(catalog: Catalog, node_class: NodeClass, karpenter: KarpenterSettings) -> Sizes:
+    traits, kubelet = AMI_TRAITS[node_class.ami_family], node_class.kubelet
+    has_os = catalog.arch == "amd64" if traits.windows_build else np.ones(len(catalog.names), dtype=np.bool_)
+    capacity = {
+        CPU: catalog.vcpus * 1000,
+        MEMORY: _memory_bytes(catalog, karpenter.vm_memory_overhead_percent),
+        EPHEMERAL_STORAGE: _storage_bytes(catalog, node_class),
+        PODS: _max_pods(catalog, traits, kubelet, karpenter.reserved_enis),
+        **catalog.devices,
+        PRIVATE_IPV4_ADDRESS: np.where(has_os & bool(traits.windows_build), catalog.ipv4s_per_eni - 1, 0),
+    }
+    nothing = dict.fromkeys(_RESERVABLE, _each(catalog, 0))
+    pods_reserved_for = _eni_limited_pods(catalog, 0) if traits.reserves_memory_by_enis else capacity[PODS]
+    kube_reserved = {
+        CPU: _default_reserved_cpu(capacity[CPU]),
+        MEMORY: (11 * pods_reserved_for + 255) * MIB,
+        EPHEMERAL_STORAGE: _each(catalog, GIB),
+    } | _as_set(catalog, kubelet.kube_reserved)
+    system_reserved = nothing | _as_set(catalog, kubelet.system_reserved)
+    memory_eviction = kubelet.eviction_hard.get("memory.available", _DEFAULT_MEMORY_EVICTION)
+    disk_eviction = kubelet.eviction_hard.get("nodefs.available", _DEFAULT_DISK_EVICTION)
+    eviction = nothing | {
+        MEMORY: _threshold(memory_eviction, capacity[MEMORY]),
+        EPHEMERAL_STORAGE: _threshold(disk_eviction, capacity[EPHEMERAL_STORAGE]),
+    }
+    left = {name: capacity[name] - kube_reserved[name] - system_reserved[name] - eviction[name] for name in _RESERVABLE}
+    return Sizes(
+        capacity=capacity,
+        allocatable=capacity | left,
+        kube_reserved=kube_reserved,
+        system_reserved=system_reserved,
+        eviction=eviction,
+        memory_eviction=memory_eviction,
+        launchable=has_os & ~_is_family(catalog, traits.unsupported_family),
+        labels=_labels(catalog, traits, has_os),
+    )
+
+
+def _each(catalog: Catalog, amount: int) -> Ints:
+    return np.full(len(catalog.names), min(amount, _HUGE), dtype=np.int64)
+
+
+def _as_set(catalog: Catalog, reserved: Resources) -> dict[str, Ints]:
+    return {name: _each(catalog, reserved[name]) for name in _RESERVABLE if name in reserved}
+
+
+def _memory_bytes(catalog: Catalog, overhead_fraction: float) -> Ints:
+    mib = catalog.memory_mib - _GRAVITON_RESERVED_MIB * (catalog.arch == "arm64")
+    return (mib - np.ceil(mib * overhead_fraction).astype(np.int64)) * MIB
+
+
+def _storage_bytes(catalog: Catalog, node_class: NodeClass) -> Ints:
+    uses_instance_store = (catalog.instance_store_gb > 0) & node_class.raid0
+    return np.where(uses_instance_store, catalog.instance_store_gb * 10**9, min(data_volume_bytes(node_class), _HUGE))
+
+
+def _eni_limited_pods(catalog: Catalog, reserved_enis: int) -> Ints:
+    usable = catalog.enis - _each(catalog, reserved_enis)
+    # Each ENI keeps one address for itself, and two pods use the host's network.
+    return np.where(usable > 0, usable * (catalog.ipv4s_per_eni - 1) + 2, 0)
+
+
+def _max_pods(catalog: Catalog, traits: AmiTraits, kubelet: Kubelet, reserved_enis: int) -> Ints:
+    fixed = traits.default_max_pods if kubelet.max_pods is None else kubelet.max_pods
+    pods = _eni_limited_pods(catalog, reserved_enis) if fixed is None else _each(catalog, fixed)
+    if traits.honors_pods_per_core and (kubelet.pods_per_core or 0) > 0:
+        return np.minimum(pods, catalog.vcpus * _each(catalog, kubelet.pods_per_core or 0))
+    return pods
+
+
+def _default_reserved_cpu(millicores: Ints) -> Ints:
+    parts = [(np.clip(millicores, low, high) - low) * share for low, high, share in _RESERVED_CPU_SPANS]
+    reserved: Ints = np.array(parts).astype(np.int64).sum(axis=0)
+    return reserved
+
+
+def _threshold(signal: str, capacity_bytes: Ints) -> Ints:
+    if not signal.endswith("%"):
+        return np.full_like(capacity_bytes, min(parse_amount(MEMORY, signal), _HUGE))
+    percent = float(signal.strip("%"))
+    # 100% turns the threshold off. The order of operations is Karpenter's, so that it rounds to the same byte.
+    return np.minimum(np.ceil(capacity_bytes / 100 * (0 if percent == 100 else percent)), _HUGE).astype(np.int64)
+
+
+def _is_family(catalog: Catalog, family: str | None) -> Mask:
+    column = catalog.labels[INSTANCE_FAMILY]
+    return np.isin(column.codes, [code for code, value in enumerate(column.values) if value == family])
+
+
+def _labels(catalog: Catalog, traits: AmiTraits, has_os: Mask) -> dict[str, LabelColumn]:
+    absent = LabelColumn((), _each(catalog, -1))
+    return {
+        **catalog.labels,
+        OS: LabelColumn(("windows" if traits.windows_build else "linux",), np.where(has_os, 0, -1)),
+        WINDOWS_BUILD: LabelColumn((traits.windows_build,), _each(catalog, 0)) if traits.windows_build else absent,
+        **dict.fromkeys(CAPACITY_RESERVATION_KEYS, absent),
+    }

@@ -1,0 +1,172 @@
+"""Warnings about names and values that match nothing in the catalog."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from dryfit.catalog.ami_families import AMI_TRAITS
+from dryfit.catalog.columns import CAPACITY_TYPES, Catalog, Market
+from dryfit.catalog.spelling import did_you_mean
+from dryfit.model import labels
+from dryfit.model.base import Source
+from dryfit.model.pools import NodePool
+from dryfit.model.problems import Problem
+from dryfit.model.scenario import Scenario
+from dryfit.model.selectors import Expression
+from dryfit.model.settings import Apply, Outage, Settings
+from dryfit.model.workloads import Workload
+
+_MOST_VALUES_LISTED = 8
+_OTHER_NAMES = {"x86_64": "amd64", "x86-64": "amd64", "x86": "amd64", "x64": "amd64", "aarch64": "arm64"}
+_POD_SPEC_PATHS = {"Pod": "spec", "CronJob": "spec.jobTemplate.spec.template.spec"}
+
+
+class _Mismatch(NamedTuple):
+    cause: str
+    fix: str
+
+
+def catalog_warnings(scenario: Scenario, catalog: Catalog) -> list[Problem]:
+    """Raises InputError if the catalog lacks the scenario's region."""
+    settings = scenario.settings
+    vocabulary = _Vocabulary(catalog, catalog.market(settings.region, settings.zones))
+    owner = f"Scenario {settings.name}".strip()
+    problems = [_problem(settings.source, owner, field, found) for field, found in _in_settings(settings, vocabulary)]
+    applied = (event.object for event in settings.events if isinstance(event, Apply))
+    for item in (*scenario.pools, *scenario.workloads, *scenario.daemon_sets, *applied):
+        if isinstance(item, NodePool):
+            owner, expressions = f"NodePool {item.name}", _pool_expressions(item)
+        elif isinstance(item, Workload):
+            owner, expressions = f"{item.kind} {item.namespace}/{item.name}", _workload_expressions(item)
+        else:
+            continue
+        for field, expression in expressions:
+            problems += [_problem(item.source, owner, field, found) for found in vocabulary.check(expression)]
+    return problems
+
+
+def _problem(source: Source, owner: str, field: str, mismatch: _Mismatch) -> Problem:
+    return Problem(file=source.file, line=source.line, object=owner, field=field, **mismatch._asdict())
+
+
+class _Vocabulary:
+    """The values that each well-known label can take. Workloads repeat their selectors, so verdicts are kept."""
+
+    def __init__(self, catalog: Catalog, market: Market) -> None:
+        self.market = market
+        self.region = catalog.markets[market.region]
+        self.values: dict[str, Sequence[str]] = {key: column.values for key, column in catalog.labels.items()} | {
+            labels.OS: ("linux", "windows"),
+            labels.WINDOWS_BUILD: [traits.windows_build for traits in AMI_TRAITS.values() if traits.windows_build],
+            labels.CAPACITY_TYPE: (*CAPACITY_TYPES, labels.RESERVED),
+            labels.INSTANCE_TENANCY: ("default", "dedicated"),
+            labels.REGION: (market.region,),
+            labels.ZONE: market.zones,
+            labels.ZONE_ID: market.zone_ids,
+        }
+        self._verdicts: dict[Expression, list[_Mismatch]] = {}
+
+    def check(self, expression: Expression) -> list[_Mismatch]:
+        key = labels.stable_key(expression.key)
+        if key not in self.values:
+            return []
+        if expression not in self._verdicts:
+            self._verdicts[expression] = list(self._mismatches(key, expression))
+        return self._verdicts[expression]
+
+    def _mismatches(self, key: str, expression: Expression) -> Iterator[_Mismatch]:
+        known = self.values[key]
+        if expression.operator not in ("In", "NotIn"):
+            yield from _unmet_bound(expression, known)
+            return
+        in_region = {labels.ZONE: self.region.zones, labels.ZONE_ID: self.region.zone_ids}.get(key, ())
+        for value in dict.fromkeys(expression.values):
+            if value in known:
+                continue
+            if value not in in_region:
+                yield _Mismatch(f"{expression.key} {value!r} matches nothing in the catalog", _fix(key, value, known))
+            elif expression.operator == "In":
+                cause = f"{expression.key} {value!r} is not among the scenario's zones ({', '.join(known)})"
+                yield _Mismatch(cause, f"add {self.region.zones[in_region.index(value)]} to the Scenario's spec.zones")
+
+
+def _unmet_bound(expression: Expression, known: Sequence[str]) -> Iterator[_Mismatch]:
+    if len(expression.values) != 1 or not expression.values[0].isdecimal():
+        return
+    bound, numbers = float(expression.values[0]), [int(value) for value in known if value.isdecimal()]
+    if not numbers:
+        yield _Mismatch(f"{expression} matches nothing: this label's values are not numbers", "use In or NotIn")
+        return
+    low, high = min(numbers), max(numbers)
+    is_met = {"Gt": high > bound, "Gte": high >= bound, "Lt": low < bound, "Lte": low <= bound}
+    if not is_met.get(expression.operator, True):
+        unit = " MiB" if expression.key.endswith("memory") else ""
+        yield _Mismatch(f"{expression} matches nothing in the catalog", f"its values run from {low} to {high}{unit}")
+
+
+def _fix(key: str, value: str, known: Sequence[str]) -> str:
+    parts = value.replace(",", " ").split()
+    if len(parts) > 1 and any(part in known for part in parts):
+        return f"give each value its own entry: [{', '.join(parts)}]"
+    if _OTHER_NAMES.get(value.lower()) in known:
+        return f"did you mean {_OTHER_NAMES[value.lower()]}?"
+    if key in (labels.ZONE, labels.ZONE_ID, labels.REGION):
+        return f"the scenario has {', '.join(known) or 'no zone'}; a Scenario's spec.region and spec.zones change that"
+    if value.isdecimal() and (numbers := [number for number in known if number.isdecimal()]):
+        return f"the nearest value is {min(numbers, key=lambda number: abs(float(number) - float(value)))}"
+    listed = f"use one of {', '.join(filter(None, known))}" if len(known) <= _MOST_VALUES_LISTED else ""
+    return did_you_mean(value, known) or listed
+
+
+def _in_settings(settings: Settings, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
+    region, types = vocabulary.region, vocabulary.values[labels.INSTANCE_TYPE]
+    for position, zone in enumerate(settings.zones):
+        if zone not in region.zones:
+            cause = f"{region.region} has no zone {zone!r}, so it is left out"
+            yield f"spec.zones[{position}]", _Mismatch(cause, f"use any of {', '.join(region.zones)}")
+    for position, measured in enumerate(settings.nodes.measured_memory):
+        if (name := measured.instance_type) not in types:
+            mismatch = _Mismatch(f"the catalog has no instance type {name!r}", did_you_mean(name, types))
+            yield f"spec.nodes.measuredMemory[{position}].instanceType", mismatch
+    for outage in settings.events:
+        if isinstance(outage, Outage):
+            yield from _in_outage(outage, vocabulary)
+
+
+def _in_outage(outage: Outage, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
+    for field, key, globs in (
+        ("instanceTypes", labels.INSTANCE_TYPE, outage.instance_types),
+        ("zones", labels.ZONE, outage.zones),
+        ("capacityTypes", labels.CAPACITY_TYPE, outage.capacity_types),
+    ):
+        known = vocabulary.values[key]
+        for glob in globs:
+            if not any(fnmatchcase(value, glob) for value in known):
+                is_family = any(value.startswith(f"{glob}.") for value in known)
+                fix = f"did you mean {glob}.*?" if is_family else _fix(key, glob, known)
+                cause = f"{glob!r} matches nothing, so the outage at {outage.at_s:.0f}s leaves it out"
+                yield f"spec.events[].unavailable.{field}", _Mismatch(cause, fix)
+
+
+def _pool_expressions(pool: NodePool) -> Iterator[tuple[str, Expression]]:
+    yield from _listed("spec.template.spec.requirements", pool.requirements)
+    yield from _mapped("spec.template.metadata.labels", pool.labels)
+
+
+def _workload_expressions(workload: Workload) -> Iterator[tuple[str, Expression]]:
+    spec, template = _POD_SPEC_PATHS.get(workload.kind, "spec.template.spec"), workload.template
+    yield from _mapped(f"{spec}.nodeSelector", template.node_selector)
+    for position, term in enumerate(template.required_node_terms):
+        terms = f"{spec}.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+        yield from _listed(f"{terms}[{position}].matchExpressions", term)
+    for position, preference in enumerate(template.preferred_node_terms):
+        terms = f"{spec}.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution"
+        yield from _listed(f"{terms}[{position}].preference.matchExpressions", preference.expressions)
+
+
+def _listed(field: str, expressions: Iterable[Expression]) -> Iterator[tuple[str, Expression]]:
+    return ((f"{field}[{position}].values", expression) for position, expression in enumerate(expressions))
+
+
+def _mapped(field: str, values: Mapping[str, str]) -> Iterator[tuple[str, Expression]]:
+    return ((field, Expression(key=key, operator="In", values=(value,))) for key, value in values.items())
