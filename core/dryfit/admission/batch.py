@@ -60,10 +60,15 @@ def admit_all(scenario: Scenario) -> Admission:
 
 def _take_turns(gate: Gate, rivals: list[_Applicant]) -> None:
     """Grants every round that all can complete in one step, then plays the round in which someone drops out."""
-    while rivals := [rival for rival in rivals if rival.waiting and gate.headroom(rival.prepared).pods != 0]:
+    while rivals:
         rounds = _full_rounds(gate, rivals) or 1
+        still_in = []
         for rival in rivals:
-            rival.waiting -= gate.admit(rival.prepared, min(rounds, rival.waiting))[0]
+            admitted, refusal = gate.admit(rival.prepared, min(rounds, rival.waiting))
+            rival.waiting -= admitted
+            if rival.waiting and not refusal:
+                still_in.append(rival)
+        rivals = still_in
 
 
 def _full_rounds(gate: Gate, rivals: list[_Applicant]) -> int:

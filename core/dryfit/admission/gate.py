@@ -53,14 +53,15 @@ class Gate:
         self._namespaces = {name: {_NAMESPACE_NAME: name} for name in _namespaces_seen(scenario)}
         self._claim_charges: dict[tuple[str, str], Charge] = {}
         self._created_workloads: set[str] = set()
-        for item in chain(
-            scenario.namespaces,
-            scenario.quotas,
-            scenario.limit_ranges,
-            scenario.priority_classes,
-            scenario.runtime_classes,
-            scenario.storage_classes,
-        ):
+        policies: tuple[ClusterObject, ...] = (
+            *scenario.namespaces,
+            *scenario.quotas,
+            *scenario.limit_ranges,
+            *scenario.priority_classes,
+            *scenario.runtime_classes,
+            *scenario.storage_classes,
+        )
+        for item in policies:
             self.apply(item)
         self._add_first_claims(scenario)
 
@@ -112,10 +113,12 @@ class Gate:
 
         Pass `new_claims=False` for StatefulSet pods whose claims are still there.
         """
-        headroom = self.headroom(prepared, new_claims=new_claims)
-        admitted = count if headroom.pods is None else min(count, headroom.pods)
+        admitted, refusal = count, None
+        if count and (prepared.refusal or not self.bill(prepared, new_claims=new_claims).fits(count)):
+            headroom = self.headroom(prepared, new_claims=new_claims)
+            admitted, refusal = headroom.pods or 0, headroom.refusal
         self._ledger.add(prepared.charges(new_claims), admitted)
-        return admitted, headroom.refusal if admitted < count else None
+        return admitted, refusal
 
     def release(self, prepared: Prepared, count: int) -> None:
         """Gives back the quota of pods that are gone. A StatefulSet's claims stay charged."""

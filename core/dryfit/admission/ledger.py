@@ -39,6 +39,9 @@ class Bill:
     amounts: dict[Account, int]
     omission: tuple[Account, str] | None  # a key that containers must state, and those that do not
 
+    def fits(self, count: int) -> bool:
+        return not self.omission and all(a.used + amount * count <= a.hard for a, amount in self.amounts.items())
+
     def room(self, workload: str) -> tuple[int, Refusal] | None:
         """How many units fit, and the refusal that the next would meet now. None: no quota applies."""
         if self.omission:
@@ -100,7 +103,7 @@ class Ledger:
 
     def add(self, charges: tuple[Charge, ...], count: int) -> None:
         """Books `count` units whether or not they fit; a negative count gives them back."""
-        if any(self._live[charge.namespace][charge] + count < 0 for charge in charges):
+        if count < 0 and any(self._live[charge.namespace][charge] + count < 0 for charge in charges):
             raise ValueError(f"cannot release {-count}: fewer were admitted")
         for charge in charges:
             self._live[charge.namespace][charge] += count
