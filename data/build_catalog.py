@@ -55,7 +55,7 @@ def list_price(description: Description, rate_card: Table) -> ListPrice | None:
         "vcpu": description["VCpuInfo"]["DefaultVCpus"],
         "gib": description["MemoryInfo"]["SizeInMiB"] / 1024,
     }
-    on_demand = round(float(rate["usd_per_hour"]) * units[rate["per"]], PRICE_DECIMALS)
+    on_demand = float(rate["usd_per_hour"]) * units[rate["per"]]
     spot_share = rate["spot_share"] or family.get("spot_share")
     has_spot = "spot" in description["SupportedUsageClasses"]
     return ListPrice(on_demand, on_demand * float(spot_share) if spot_share and has_spot else np.inf)

@@ -81,7 +81,11 @@ def _read_zones(path: Path, index: Mapping[str, int]) -> list[Zone]:
             zones[zone] = Zone(region[0], zone, zone_id, no_offerings(len(index)))
         # Price lists also hold types that Karpenter never lists.
         if instance_type in index:
-            zones[zone].usd_per_hour[index[instance_type], CAPACITY_TYPES.index(capacity_type)] = float(price)
+            prices, cell = zones[zone].usd_per_hour, (index[instance_type], CAPACITY_TYPES.index(capacity_type))
+            if prices[cell] not in (math.inf, float(price)):
+                cause = f"{capacity_type} {instance_type} in {zone} already has the price {prices[cell]}"
+                raise _error(path, cause, line=line, fix="keep one row for each offering")
+            prices[cell] = float(price)
     if all(zone.usd_per_hour.min() == math.inf for zone in zones.values()):
         raise _error(path, f"prices none of the types in {_TYPES_FILE}")
     return list(zones.values())
@@ -89,7 +93,9 @@ def _read_zones(path: Path, index: Mapping[str, int]) -> list[Zone]:
 
 def _offering_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
     """Each row's line number, and its cells in the order of _OFFERING_COLUMNS."""
-    reader = csv.reader(io.StringIO(_read_text(path), newline=""), skipinitialspace=True)
+    text = _read_text(path)
+    separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = (row for row in reader if "".join(row).strip())
     try:
         header = [cell.strip().lower() for cell in next(rows, [])]

@@ -108,8 +108,9 @@ def _as_set(catalog: Catalog, reserved: Resources) -> dict[str, Ints]:
 
 
 def _memory_bytes(catalog: Catalog, overhead_fraction: float) -> Ints:
-    mib = catalog.memory_mib - _GRAVITON_RESERVED_MIB * (catalog.arch == "arm64")
-    return (mib - np.ceil(mib * overhead_fraction).astype(np.int64)) * MIB
+    mib = catalog.memory_mib - np.where(catalog.arch == "arm64", _GRAVITON_RESERVED_MIB, 0)
+    overhead_mib: Ints = np.ceil(mib * overhead_fraction).astype(np.int64)
+    return (mib - overhead_mib) * MIB
 
 
 def _storage_bytes(catalog: Catalog, node_class: NodeClass) -> Ints:
@@ -126,9 +127,8 @@ def _eni_limited_pods(catalog: Catalog, reserved_enis: int) -> Ints:
 def _max_pods(catalog: Catalog, traits: AmiTraits, kubelet: Kubelet, reserved_enis: int) -> Ints:
     fixed = traits.default_max_pods if kubelet.max_pods is None else kubelet.max_pods
     pods = _eni_limited_pods(catalog, reserved_enis) if fixed is None else _each(catalog, fixed)
-    if traits.honors_pods_per_core and (kubelet.pods_per_core or 0) > 0:
-        return np.minimum(pods, catalog.vcpus * _each(catalog, kubelet.pods_per_core or 0))
-    return pods
+    per_core = (kubelet.pods_per_core or 0) if traits.honors_pods_per_core else 0
+    return pods.clip(max=catalog.vcpus * _each(catalog, per_core)) if per_core > 0 else pods
 
 
 def _default_reserved_cpu(millicores: Ints) -> Ints:

@@ -17,6 +17,7 @@ from dryfit.model.settings import Apply, Outage, Settings
 from dryfit.model.workloads import Workload
 
 _MOST_VALUES_LISTED = 8
+_MOST_GUESSES = 25
 _OTHER_NAMES = {"x86_64": "amd64", "x86-64": "amd64", "x86": "amd64", "x64": "amd64", "aarch64": "arm64"}
 _POD_SPEC_PATHS = {"Pod": "spec", "CronJob": "spec.jobTemplate.spec.template.spec"}
 
@@ -65,6 +66,7 @@ class _Vocabulary:
             labels.ZONE_ID: market.zone_ids,
         }
         self._verdicts: dict[Expression, list[_Mismatch]] = {}
+        self._fixes: dict[tuple[str, str], str] = {}
 
     def check(self, expression: Expression) -> list[_Mismatch]:
         key = labels.stable_key(expression.key)
@@ -84,10 +86,27 @@ class _Vocabulary:
             if value in known:
                 continue
             if value not in in_region:
-                yield _Mismatch(f"{expression.key} {value!r} matches nothing in the catalog", _fix(key, value, known))
+                fix = "wildcards do not work here: list each value" if "*" in value else self.fix(key, value)
+                yield _Mismatch(f"{expression.key} {value!r} matches nothing in the catalog", fix)
             elif expression.operator == "In":
                 cause = f"{expression.key} {value!r} is not among the scenario's zones ({', '.join(known)})"
                 yield _Mismatch(cause, f"add {self.region.zones[in_region.index(value)]} to the Scenario's spec.zones")
+
+    def fix(self, key: str, value: str) -> str:
+        if (key, value) not in self._fixes:
+            self._fixes[key, value] = self._guess_fix(key, value)
+        return self._fixes[key, value]
+
+    def _guess_fix(self, key: str, value: str) -> str:
+        known, parts = self.values[key], value.replace(",", " ").split()
+        if len(parts) > 1 and any(part in known for part in parts):
+            return f"give each value its own entry: [{', '.join(parts)}]"
+        if not value.isdecimal() and (owners := [other for other, values in self.values.items() if value in values]):
+            return f"it is a value of {owners[0]}"
+        if key in (labels.ZONE, labels.ZONE_ID, labels.REGION):
+            return f"the scenario has {', '.join(known) or 'no zone'}; set a Scenario's spec.region or spec.zones"
+        # Searching all the types for a likeness takes milliseconds, which thousands of different typos would add up.
+        return _nearest(value, known) if len(self._fixes) < _MOST_GUESSES else ""
 
 
 def _unmet_bound(expression: Expression, known: Sequence[str]) -> Iterator[_Mismatch]:
@@ -104,18 +123,11 @@ def _unmet_bound(expression: Expression, known: Sequence[str]) -> Iterator[_Mism
         yield _Mismatch(f"{expression} matches nothing in the catalog", f"its values run from {low} to {high}{unit}")
 
 
-def _fix(key: str, value: str, known: Sequence[str]) -> str:
-    parts = value.replace(",", " ").split()
-    if len(parts) > 1 and any(part in known for part in parts):
-        return f"give each value its own entry: [{', '.join(parts)}]"
-    if _OTHER_NAMES.get(value.lower()) in known:
-        return f"did you mean {_OTHER_NAMES[value.lower()]}?"
-    if key in (labels.ZONE, labels.ZONE_ID, labels.REGION):
-        return f"the scenario has {', '.join(known) or 'no zone'}; a Scenario's spec.region and spec.zones change that"
+def _nearest(value: str, known: Sequence[str]) -> str:
     if value.isdecimal() and (numbers := [number for number in known if number.isdecimal()]):
         return f"the nearest value is {min(numbers, key=lambda number: abs(float(number) - float(value)))}"
     listed = f"use one of {', '.join(filter(None, known))}" if len(known) <= _MOST_VALUES_LISTED else ""
-    return did_you_mean(value, known) or listed
+    return did_you_mean(_OTHER_NAMES.get(value.lower(), value), known) or listed
 
 
 def _in_settings(settings: Settings, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
@@ -126,7 +138,9 @@ def _in_settings(settings: Settings, vocabulary: _Vocabulary) -> Iterator[tuple[
             yield f"spec.zones[{position}]", _Mismatch(cause, f"use any of {', '.join(region.zones)}")
     for position, measured in enumerate(settings.nodes.measured_memory):
         if (name := measured.instance_type) not in types:
-            mismatch = _Mismatch(f"the catalog has no instance type {name!r}", did_you_mean(name, types))
+            mismatch = _Mismatch(
+                f"the catalog has no instance type {name!r}", vocabulary.fix(labels.INSTANCE_TYPE, name)
+            )
             yield f"spec.nodes.measuredMemory[{position}].instanceType", mismatch
     for outage in settings.events:
         if isinstance(outage, Outage):
@@ -143,7 +157,7 @@ def _in_outage(outage: Outage, vocabulary: _Vocabulary) -> Iterator[tuple[str, _
         for glob in globs:
             if not any(fnmatchcase(value, glob) for value in known):
                 is_family = any(value.startswith(f"{glob}.") for value in known)
-                fix = f"did you mean {glob}.*?" if is_family else _fix(key, glob, known)
+                fix = f"did you mean {glob}.*?" if is_family else vocabulary.fix(key, glob)
                 cause = f"{glob!r} matches nothing, so the outage at {outage.at_s:.0f}s leaves it out"
                 yield f"spec.events[].unavailable.{field}", _Mismatch(cause, fix)
 
