@@ -1,0 +1,75 @@
+"""The plan: what a cold start launches, what it costs, and which pods do not run."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from dryfit.advice import tables
+from dryfit.advice.assumptions import plan_assumptions, price_note
+from dryfit.advice.blocked import Blocked, blocked_workloads
+from dryfit.advice.totals import Totals, totals_of
+from dryfit.catalog import Catalog, load_catalog
+from dryfit.model.problems import Problem
+from dryfit.model.scenario import Scenario
+from dryfit.model.state import State
+from dryfit.packing import settle
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Tables are built when first read, and then shared: copy one before changing it."""
+
+    state: State
+    totals: Totals
+    assumptions: tuple[str, ...]
+    price_note: str
+    warnings: tuple[Problem, ...]  # from reading, then those that need the catalog
+
+    @cached_property
+    def blocked(self) -> list[Blocked]:
+        return blocked_workloads(self.state)
+
+    @cached_property
+    def nodes(self) -> pd.DataFrame:
+        return tables.node_table(self.state)
+
+    @cached_property
+    def node_mix(self) -> pd.DataFrame:
+        return tables.node_mix_table(self.nodes)
+
+    @cached_property
+    def workloads(self) -> pd.DataFrame:
+        return tables.workload_table(self.state)
+
+    @cached_property
+    def reasons(self) -> pd.DataFrame:
+        return tables.frame(tables.REASON_COLUMNS, tables.reason_rows(self.blocked))
+
+    def to_dict(self) -> dict[str, Any]:
+        """`State.to_dict()`, with the totals, reasons, assumptions and every warning."""
+        return {
+            "totals": asdict(self.totals),
+            **self.state.to_dict(),
+            "warnings": [str(warning) for warning in self.warnings],
+            "reasons": [dict(zip(tables.REASON_COLUMNS, row, strict=True)) for row in tables.reason_rows(self.blocked)],
+            "assumptions": list(self.assumptions),
+        }
+
+
+def plan(scenario: Scenario, catalog: Catalog | None = None) -> Plan:
+    """Admit the pods, then provision until another pass would change nothing."""
+    if catalog is None:
+        catalog = load_catalog()
+    state = settle(scenario, catalog)
+    return Plan(
+        state=state,
+        totals=totals_of(state),
+        assumptions=plan_assumptions(scenario, catalog, state),
+        price_note=price_note(catalog),
+        warnings=tuple(dict.fromkeys((*scenario.warnings, *state.warnings))),
+    )

@@ -1,0 +1,120 @@
+"""Dollars, quantities and column titles, written as people write them."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dryfit.model.quantities import GIB, KIB, MIB, TIB, counts_in_bytes, counts_in_millis, format_amount
+
+NO_VALUE = "n/a"
+
+
+def dollars(usd: float) -> str:
+    """`$1,234`, `$12.30` or `$0.0416`: fewer decimals as the sum grows."""
+    size = abs(usd)
+    if round(size, 2) >= 100 or round(size, 4) == 0:
+        digits = f"{size:,.0f}"
+    elif size >= 1:
+        digits = f"{size:.2f}"
+    else:
+        digits = f"{size:.4f}".rstrip("0").ljust(len("0.00"), "0")
+    return f"-${digits}" if usd < 0 and digits != "0" else f"${digits}"
+
+
+def dollar_range(low_usd: float, high_usd: float) -> str:
+    """One figure if both ends read the same."""
+    low, high = dollars(low_usd), dollars(high_usd)
+    return low if low == high else f"{low} to {high}"
+
+
+def percent(share: float | None) -> str:
+    return NO_VALUE if share is None else f"{share:.0%}"
+
+
+def number(value: float, decimals: int = 2) -> str:
+    """With thousands separators and no trailing zeros."""
+    text = f"{value:,.{decimals}f}"
+    return text.rstrip("0").rstrip(".") if decimals else text
+
+
+def counted(count: float, noun: str, plural: str = "") -> str:
+    """`1 node`, `1,200 nodes`."""
+    return f"{number(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """`a, b and c`; past `most` items, `a, b and 7 more`."""
+    shown = [*items[:most], f"{len(items) - most:,} more"] if len(items) > most else list(items)
+    return " and ".join(filter(None, (", ".join(shown[:-1]), *shown[-1:])))
+
+
+def quantity(resource: str, amount: float) -> str:
+    """An amount in the resource's integer unit as a quantity, rounded for reading: `250m`, `1.5`, `3.2Gi`."""
+    if counts_in_millis(resource):
+        return f"{amount:.0f}m" if 0 < abs(amount) < 1000 else number(amount / 1000, 3)
+    if not counts_in_bytes(resource):
+        return number(amount)
+    exact = format_amount(resource, round(amount))
+    if len(exact.rstrip("kKMGTi")) <= 4:
+        return exact
+    suffix, size = next((u for u in (("Ti", TIB), ("Gi", GIB), ("Mi", MIB)) if abs(amount) >= u[1]), ("Ki", KIB))
+    return number(amount / size) + suffix
+
+
+def quantities(resource: str, *amounts: float) -> list[str]:
+    """Amounts that a sentence compares: written exactly if rounding would make different ones look equal."""
+    rounded = [quantity(resource, amount) for amount in amounts]
+    if len(set(rounded)) == len(set(amounts)):
+        return rounded
+    return [format_amount(resource, round(amount)) for amount in amounts]
+
+
+class Column(NamedTuple):
+    title: str
+    decimals: int | None  # None: not a measure, so shown as it is
+    is_dollars: bool = False
+
+
+# A column's name ends in its unit.
+_UNITS = {
+    "usd_per_hour": ("$/hour", 4),
+    "usd_per_month": ("$/month", 2),
+    "usd": ("$", 2),
+    "cores": ("cores", 3),
+    "milli": ("millicores", 0),
+    "gib": ("GiB", 2),
+    "mib": ("MiB", 0),
+    "bytes": ("bytes", 0),
+    "percent": ("%", 0),
+    "hours": ("hours", 1),
+    "s": ("s", 0),
+}
+_SPELLING = {"cpu": "CPU", "gpus": "GPUs", "nodepool": "NodePool", "daemonset": "DaemonSet", "ebs": "EBS"}
+
+
+def column(name: str) -> Column:
+    """How to show a DataFrame column, from its name: `cpu_requested_cores` is titled `CPU requested (cores)`."""
+    suffix = next((s for s in _UNITS if name == s or name.endswith(f"_{s}")), "")
+    is_dollars = suffix.startswith("usd")
+    words = name.removesuffix(suffix).replace("_", " ").split()
+    if is_dollars and words in ([], ["max"]):
+        words.append("cost")
+    title = " ".join(_SPELLING.get(word, word) for word in words) or name
+    title = title[0].upper() + title[1:]
+    if not suffix:
+        return Column(title, None)
+    unit, decimals = _UNITS[suffix]
+    return Column(f"{title} ({unit})", decimals, is_dollars)
+
+
+def cell(shown_as: Column, value: object) -> str:
+    """A table's value as text. The unit is in the column's title."""
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if not isinstance(value, int | float):
+        return str(value)
+    if shown_as.is_dollars:
+        return f"{value:,.{shown_as.decimals}f}"
+    return number(value, 2 if shown_as.decimals is None else shown_as.decimals)
