@@ -4,6 +4,7 @@ from dryfit.catalog import estimate_sizes, node_sizes
 from dryfit.model import labels
 from dryfit.model.node_classes import BlockDevice, NodeClass
 from dryfit.model.pools import Kubelet, NodePool
+from dryfit.model.problems import InputError
 from dryfit.model.quantities import GIB, MAX_AMOUNT, MIB
 from dryfit.model.scenario import Scenario
 from dryfit.model.settings import KarpenterSettings
@@ -63,9 +64,15 @@ def test_a_threshold_of_100_percent_is_off(catalog):
     assert (set(sizes.eviction["memory"]), set(sizes.eviction["ephemeral-storage"])) == ({0}, {GIB})
 
 
+@pytest.mark.parametrize("written", ["1GB", "", "%", "nan%", "150%", "-5%", "-1Gi"])
+def test_a_threshold_that_the_kubelet_refuses_is_an_input_error(catalog, written):
+    with pytest.raises(InputError, match=rf"EC2NodeClass x: spec.kubelet.evictionHard.nodefs.available: '{written}'"):
+        sizes_of(catalog, kubelet=Kubelet(eviction_hard={"nodefs.available": written}))
+
+
 def test_huge_reservations_leave_nothing_rather_than_overflow(catalog):
     huge = {"memory": MAX_AMOUNT, "pid": 1000}
-    kubelet = Kubelet(kube_reserved=huge, system_reserved=huge, eviction_hard={"memory.available": "1e30%"})
+    kubelet = Kubelet(kube_reserved=huge, system_reserved=huge, eviction_hard={"memory.available": "8Ei"})
     assert (sizes_of(catalog, kubelet=kubelet).allocatable["memory"] < 0).all()
 
 

@@ -17,7 +17,13 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 CAPACITY_TYPES = (ON_DEMAND, SPOT)
-DEFAULT_ZONE_COUNT = 3
+_DEFAULT_ZONE_COUNT = 3
+_LARGER_THAN_ANY_NODE = 2**58
+
+
+def bounded(amount: int) -> int:
+    """A user's setting, cut so that sums of a few stay within an int64."""
+    return max(-_LARGER_THAN_ANY_NODE, min(amount, _LARGER_THAN_ANY_NODE))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +99,7 @@ class Catalog:
             cause = f"the catalog has no region {region!r}"
             raise InputError([Problem(severity="error", object="Scenario", field="spec.region", cause=cause, fix=fix)])
         whole = self.markets[region]
-        wanted = set(zones) or set(whole.zones[:DEFAULT_ZONE_COUNT])
+        wanted = set(zones) or set(whole.zones[:_DEFAULT_ZONE_COUNT])
         kept = [position for position, zone in enumerate(whole.zones) if zone in wanted]
         return Market(
             region=region,

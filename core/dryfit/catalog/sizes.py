@@ -7,23 +7,20 @@ from typing import Self
 import numpy as np
 
 from dryfit.catalog.ami_families import AMI_TRAITS, AmiTraits, data_volume_bytes
-from dryfit.catalog.columns import Catalog, Ints, LabelColumn, Mask
+from dryfit.catalog.columns import Catalog, Ints, LabelColumn, Mask, bounded
+from dryfit.catalog.thresholds import Threshold, eviction_threshold
 from dryfit.model.labels import CAPACITY_RESERVATION_KEYS, INSTANCE_FAMILY, OS, WINDOWS_BUILD
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import Kubelet
-from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, GIB, MEMORY, MIB, PODS, Resources, parse_amount
+from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, GIB, MEMORY, MIB, PODS, Resources
 from dryfit.model.settings import KarpenterSettings
 
 PRIVATE_IPV4_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
 
 _RESERVABLE = (CPU, MEMORY, EPHEMERAL_STORAGE)
 _GRAVITON_RESERVED_MIB = 64
-_DEFAULT_MEMORY_EVICTION = "100Mi"
-_DEFAULT_DISK_EVICTION = "10%"
 # The share of each span of millicores that is reserved for Kubernetes: (from, to, share).
 _RESERVED_CPU_SPANS = ((0, 1000, 0.06), (1000, 2000, 0.01), (2000, 4000, 0.005), (4000, 2**31, 0.0025))
-# Larger than any node, and small enough that sums of settings stay within an int64.
-_HUGE = 2**60
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,14 +32,14 @@ class Sizes:
     kube_reserved: Mapping[str, Ints]  # this and the next two hold cpu, memory and ephemeral-storage
     system_reserved: Mapping[str, Ints]
     eviction: Mapping[str, Ints]
-    memory_eviction: str  # the threshold as written: a quantity or a percentage
+    memory_eviction: Threshold
     launchable: Mask  # the AMI family runs on the type
     labels: Mapping[str, LabelColumn]
 
     def allocatable_memory(self, capacity_bytes: Ints) -> Ints:
         """What the kubelet reports on each type, given the memory that it really has."""
         reserved = self.kube_reserved[MEMORY] + self.system_reserved[MEMORY]
-        return capacity_bytes - reserved - _threshold(self.memory_eviction, capacity_bytes)
+        return capacity_bytes - reserved - self.memory_eviction.of(capacity_bytes)
 
     def with_discovered_memory(self, capacity_bytes: Ints) -> Self:
         """What Karpenter believes once nodes have reported this memory.
@@ -80,11 +77,11 @@ def estimate_sizes(catalog: Catalog, node_class: NodeClass, karpenter: Karpenter
         EPHEMERAL_STORAGE: _each(catalog, GIB),
     } | _as_set(catalog, kubelet.kube_reserved)
     system_reserved = nothing | _as_set(catalog, kubelet.system_reserved)
-    memory_eviction = kubelet.eviction_hard.get("memory.available", _DEFAULT_MEMORY_EVICTION)
-    disk_eviction = kubelet.eviction_hard.get("nodefs.available", _DEFAULT_DISK_EVICTION)
+    memory_eviction = eviction_threshold(node_class, "memory.available", default="100Mi")
+    disk_eviction = eviction_threshold(node_class, "nodefs.available", default="10%")
     eviction = nothing | {
-        MEMORY: _threshold(memory_eviction, capacity[MEMORY]),
-        EPHEMERAL_STORAGE: _threshold(disk_eviction, capacity[EPHEMERAL_STORAGE]),
+        MEMORY: memory_eviction.of(capacity[MEMORY]),
+        EPHEMERAL_STORAGE: disk_eviction.of(capacity[EPHEMERAL_STORAGE]),
     }
     left = {name: capacity[name] - kube_reserved[name] - system_reserved[name] - eviction[name] for name in _RESERVABLE}
     return Sizes(
@@ -100,7 +97,7 @@ def estimate_sizes(catalog: Catalog, node_class: NodeClass, karpenter: Karpenter
 
 
 def _each(catalog: Catalog, amount: int) -> Ints:
-    return np.full(len(catalog.names), min(amount, _HUGE), dtype=np.int64)
+    return np.full(len(catalog.names), bounded(amount), dtype=np.int64)
 
 
 def _as_set(catalog: Catalog, reserved: Resources) -> dict[str, Ints]:
@@ -115,7 +112,7 @@ def _memory_bytes(catalog: Catalog, overhead_fraction: float) -> Ints:
 
 def _storage_bytes(catalog: Catalog, node_class: NodeClass) -> Ints:
     uses_instance_store = (catalog.instance_store_gb > 0) & node_class.raid0
-    return np.where(uses_instance_store, catalog.instance_store_gb * 10**9, min(data_volume_bytes(node_class), _HUGE))
+    return np.where(uses_instance_store, catalog.instance_store_gb * 10**9, bounded(data_volume_bytes(node_class)))
 
 
 def _eni_limited_pods(catalog: Catalog, reserved_enis: int) -> Ints:
@@ -135,14 +132,6 @@ def _default_reserved_cpu(millicores: Ints) -> Ints:
     parts = [(np.clip(millicores, low, high) - low) * share for low, high, share in _RESERVED_CPU_SPANS]
     reserved: Ints = np.array(parts).astype(np.int64).sum(axis=0)
     return reserved
-
-
-def _threshold(signal: str, capacity_bytes: Ints) -> Ints:
-    if not signal.endswith("%"):
-        return np.full_like(capacity_bytes, min(parse_amount(MEMORY, signal), _HUGE))
-    percent = float(signal.strip("%"))
-    # 100% turns the threshold off. The order of operations is Karpenter's, so that it rounds to the same byte.
-    return np.minimum(np.ceil(capacity_bytes / 100 * (0 if percent == 100 else percent)), _HUGE).astype(np.int64)
 
 
 def _is_family(catalog: Catalog, family: str | None) -> Mask:
