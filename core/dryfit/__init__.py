@@ -1,0 +1,22 @@
+"""What Karpenter would launch for a set of manifests. These names are the public API: see docs/api.md."""
+
+from dryfit.advice import plan
+from dryfit.catalog import Catalog, load_catalog, node_sizes
+from dryfit.formats import load, loads
+from dryfit.model.problems import InputError
+from dryfit.model.scenario import Scenario
+from dryfit.model.state import State
+from dryfit.packing import provision
+
+__all__ = [
+    "Catalog",
+    "InputError",
+    "Scenario",
+    "State",
+    "load",
+    "load_catalog",
+    "loads",
+    "node_sizes",
+    "plan",
+    "provision",
+]

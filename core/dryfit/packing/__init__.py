@@ -1,0 +1,5 @@
+"""Karpenter's provisioning pass and its launch choice."""
+
+from dryfit.packing.cold_start import provision, settle
+
+__all__ = ["provision", "settle"]

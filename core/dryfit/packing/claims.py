@@ -1,0 +1,93 @@
+"""Claims: nodes that a pass plans. Each is a set of requirements, and of the types that still hold all its pods."""
+
+from bisect import bisect_left
+
+from dryfit.model.pods import HostPort
+from dryfit.model.quantities import CPU, MEMORY, PODS
+from dryfit.model.requirements import Requirements
+from dryfit.model.shapes import Shape
+from dryfit.packing.masks import Ladder, TypeSet
+from dryfit.packing.rules import PodRules
+from dryfit.packing.supply import PoolSupply
+
+# A claim's rank is its pod count, then its number: one integer, so that heaps and numpy can order by it.
+NUMBER_BITS = 24
+NUMBER_MASK = (1 << NUMBER_BITS) - 1
+
+
+class Claim:
+    __slots__ = (
+        "cpu",
+        "cpu_ceiling",
+        "host",
+        "host_ports",
+        "memory",
+        "memory_ceiling",
+        "min_values_relaxed",
+        "other_requests",
+        "pod_slots",
+        "pods",
+        "rank",
+        "requirements",
+        "supply",
+        "types",
+    )
+
+    def __init__(self, number: int, supply: PoolSupply, types: TypeSet) -> None:
+        self.rank = number
+        self.host = f"(claim {number})"
+        self.supply = supply
+        self.requirements = supply.requirements
+        self.types = types
+        self.pods: dict[Shape, int] = {}
+        self.host_ports: tuple[HostPort, ...] = supply.host_ports
+        self.other_requests = dict(supply.overhead)
+        self.cpu, self.memory, self.pod_slots = (self.other_requests.pop(name) for name in (CPU, MEMORY, PODS))
+        self.min_values_relaxed = False
+        # No type left holds more than these. They may be too high: `tighten` lowers them.
+        self.cpu_ceiling = supply.cpu.rungs[-1]
+        self.memory_ceiling = supply.memory.rungs[-1]
+
+    def types_holding(self, rules: PodRules, count: int) -> TypeSet:
+        """Its types that are large enough for `count` more pods."""
+        supply = self.supply
+        cpu, memory, pods = supply.cpu, supply.memory, supply.pods
+        types = (
+            self.types
+            & cpu.sets[bisect_left(cpu.rungs, self.cpu + rules.cpu * count)]
+            & memory.sets[bisect_left(memory.rungs, self.memory + rules.memory * count)]
+            & pods.sets[bisect_left(pods.rungs, self.pod_slots + count)]
+        )
+        for resource, amount in rules.other_requests:
+            types &= supply.index.allocatable(resource).at_least(self.other_requests.get(resource, 0) + amount * count)
+        return types
+
+    def is_viable(self, types: TypeSet) -> bool:
+        """Whether the claim could be left with just these types."""
+        if types == self.types or not (types and self.requirements.floors):
+            return types != 0
+        return not self.supply.index.missed_floors(self.requirements, types)
+
+    def add(self, rules: PodRules, count: int, requirements: Requirements, types: TypeSet) -> None:
+        self.requirements = requirements
+        self.types = types
+        self.rank += count << NUMBER_BITS
+        self.cpu += rules.cpu * count
+        self.memory += rules.memory * count
+        self.pod_slots += count
+        for resource, amount in rules.other_requests:
+            self.other_requests[resource] = self.other_requests.get(resource, 0) + amount * count
+        shape = rules.shape
+        self.pods[shape] = self.pods.get(shape, 0) + count
+        if shape.host_ports:
+            self.host_ports += shape.host_ports
+
+    def tighten(self) -> None:
+        """After a refusal, so that no later pod as large has to ask."""
+        types = self.types & self.supply.pods.at_least(self.pod_slots + 1)
+        self.cpu_ceiling = self._ceiling(self.supply.cpu, types)
+        self.memory_ceiling = self._ceiling(self.supply.memory, types)
+
+    def _ceiling(self, ladder: Ladder, types: TypeSet) -> int:
+        too_high = bisect_left(ladder.sets, True, key=lambda larger: not self.is_viable(larger & types))
+        return ladder.rungs[too_high - 1] if too_high else -1

@@ -1,0 +1,158 @@
+"""A cold start: admission, then provisioning passes over an empty cluster."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from dryfit.admission import admit_all
+from dryfit.catalog import Catalog, catalog_warnings, load_catalog
+from dryfit.model import labels
+from dryfit.model.quantities import PODS
+from dryfit.model.refusals import Refusal
+from dryfit.model.requirements import Requirements
+from dryfit.model.scenario import Scenario
+from dryfit.model.shapes import Shape
+from dryfit.model.state import NodeState, State, WorkloadState
+from dryfit.packing.claims import Claim
+from dryfit.packing.diagnosis import launch_refusal, refusals_of
+from dryfit.packing.fleet import Fleet, Node, daemon_requests
+from dryfit.packing.launch import LaunchRequest, NodeFactory, launch_request
+from dryfit.packing.masks import TypeSet
+from dryfit.packing.packer import Pass
+from dryfit.packing.rules import Rulebook
+from dryfit.packing.supply import supply_at_start
+
+
+def provision(scenario: Scenario, catalog: Catalog | None = None) -> State:
+    """Admission, then exactly one pass over all pods at once, with the outages at 0s known."""
+    start = _ColdStart(scenario, catalog or load_catalog())
+    start.run_pass()
+    return start.state()
+
+
+def settle(scenario: Scenario, catalog: Catalog | None = None) -> State:
+    """Like `provision`, but passes repeat until one places nothing. Pods stay where their pass planned them."""
+    start = _ColdStart(scenario, catalog or load_catalog())
+    while start.run_pass() and start.pending:
+        start.join_fleet()
+    return start.state()
+
+
+@dataclass(slots=True)
+class _Launched:
+    node: Node
+    claim: Claim
+    request: LaunchRequest
+    usd_per_hour: float
+    max_usd_per_hour: float
+
+
+class _ColdStart:
+    def __init__(self, scenario: Scenario, catalog: Catalog) -> None:
+        self._scenario = scenario
+        self._admission = admit_all(scenario)
+        self._supply = supply_at_start(scenario, catalog, self._admission.daemons)
+        self._fleet = Fleet(Rulebook(respect_preferences=scenario.settings.karpenter.preference_policy == "Respect"))
+        self._factory = NodeFactory(self._admission.daemons)
+        self._requests: dict[tuple[Requirements, TypeSet], LaunchRequest] = {}
+        self._launched: list[_Launched] = []
+        self._launches_by_pool: Counter[str] = Counter()
+        self._refusals: dict[Shape, tuple[Refusal, ...]] = {}
+        self.pending = {item.shape: item.created for item in self._admission.workloads if item.created}
+
+    def run_pass(self) -> bool:
+        """Whether any pod got a node."""
+        before = sum(self.pending.values())
+        plan = Pass(self._supply, self._fleet, self.pending).run()
+        self.pending = dict(plan.waiting)
+        self._refusals = {shape: refusals_of(plan, shape) for shape in plan.waiting}
+        for node, shape, count in plan.on_nodes:
+            self._fleet.bind(node, shape, count)
+        for claim in plan.claims:
+            self._launch(claim)
+        return sum(self.pending.values()) < before
+
+    def join_fleet(self) -> None:
+        """Left until another pass needs it, since one pass is often all."""
+        for launched in self._launched[len(self._fleet) :]:
+            self._fleet.add(launched.node)
+            for shape, count in launched.claim.pods.items():
+                self._fleet.bind(launched.node, shape, count)
+
+    def state(self) -> State:
+        workloads = {}
+        for item in self._admission.workloads:
+            pending = self.pending.get(item.shape, 0)
+            workloads[item.key] = WorkloadState(
+                kind=item.workload.kind,
+                requests=item.shape.requests,
+                desired=item.desired,
+                running=item.created - pending,
+                pending=pending,
+                not_created=item.desired - item.created,
+                refusals=((item.refusal,) if item.refusal else ()) + self._refusals.get(item.shape, ()),
+            )
+        nodes = tuple(map(self._node_state, self._launched))
+        return State(nodes, workloads, len(nodes), tuple(catalog_warnings(self._scenario, self._supply.catalog)))
+
+    def _launch(self, claim: Claim) -> None:
+        pool, requirements = claim.supply, claim.requirements
+        if (requirements, claim.types) not in self._requests:
+            self._requests[requirements, claim.types] = launch_request(self._supply, pool, requirements, claim.types)
+        request = self._requests[requirements, claim.types]
+        if request.missed_floors:
+            for shape, count in claim.pods.items():
+                self.pending[shape] = self.pending.get(shape, 0) + count
+                self._refusals[shape] = (launch_refusal(shape, pool, requirements, request.missed_floors),)
+            return
+        self._launches_by_pool[pool.name] += 1
+        offering = request.cheapest
+        node = self._factory.make(f"{pool.name}-{self._launches_by_pool[pool.name]}", pool, requirements, offering)
+        usd_per_hour = pool.offers.market.usd_per_hour.item(offering)
+        is_spot = node.labels[labels.CAPACITY_TYPE] == labels.SPOT
+        highest = request.highest_usd_per_hour if is_spot else usd_per_hour
+        self._launched.append(_Launched(node, claim, request, usd_per_hour, highest))
+
+    def _node_state(self, launched: _Launched) -> NodeState:
+        node, claim = launched.node, launched.claim
+        return node_state(
+            node,
+            node.pods or claim.pods,
+            usd_per_hour=launched.usd_per_hour,
+            max_usd_per_hour=launched.max_usd_per_hour,
+            request=launched.request,
+            min_values_relaxed=claim.min_values_relaxed,
+        )
+
+
+def node_state(
+    node: Node,
+    pods: Mapping[Shape, int],
+    *,
+    usd_per_hour: float,
+    max_usd_per_hour: float,
+    request: LaunchRequest,
+    min_values_relaxed: bool,
+) -> NodeState:
+    by_workload: dict[str, int] = {}
+    requested = {PODS: sum(pods.values())}
+    for shape, count in pods.items():
+        by_workload[shape.workload] = by_workload.get(shape.workload, 0) + count
+        for resource, amount in shape.requests.items():
+            requested[resource] = requested.get(resource, 0) + amount * count
+    return NodeState(
+        name=node.name,
+        nodepool=node.pool,
+        instance_type=node.labels[labels.INSTANCE_TYPE],
+        zone=node.labels[labels.ZONE],
+        capacity_type=node.labels[labels.CAPACITY_TYPE],
+        usd_per_hour=usd_per_hour,
+        pods=dict(sorted(by_workload.items())),
+        allocatable=node.allocatable,
+        requested=requested,
+        daemon_requested=daemon_requests(node),
+        options=request.options,
+        launch_options=len(request.sent),
+        min_values_relaxed=min_values_relaxed,
+        max_usd_per_hour=max_usd_per_hour,
+    )

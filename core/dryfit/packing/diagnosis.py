@@ -1,0 +1,165 @@
+"""Why a pass left a pod without a node: for each pool, the first thing that stood in the way."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from dryfit.model import labels
+from dryfit.model.quantities import NODES, PODS
+from dryfit.model.refusals import Cause, Refusal
+from dryfit.model.requirements import Requirements
+from dryfit.model.selectors import first_untolerated
+from dryfit.model.shapes import Shape
+from dryfit.packing.masks import TypeSet, to_indices
+from dryfit.packing.packer import Pass
+from dryfit.packing.rules import Attempt, PodRules
+from dryfit.packing.supply import PoolSupply
+from dryfit.packing.topology import Placement, Rule
+
+_OFFERING_KEYS = (labels.ZONE, labels.ZONE_ID, labels.CAPACITY_TYPE)
+_DOMAINS_SHOWN = 8
+
+
+def refusals_of(finished: Pass, shape: Shape) -> tuple[Refusal, ...]:
+    """Heaviest pool first, with every preference given up, since that is what the pod last tried."""
+    if not finished.supply.pools:
+        return (Refusal(Cause.NO_POOL, shape.workload),)
+    rules = finished.fleet.rulebook[shape]
+    attempt = rules.attempts(soft_taints=finished.supply.has_soft_taints)[-1]
+    found = (_Inquiry(finished, rules, attempt, pool).refusal() for pool in finished.supply.pools)
+    return tuple(filter(None, found))
+
+
+def launch_refusal(shape: Shape, pool: PoolSupply, requirements: Requirements, missed: Mapping[str, int]) -> Refusal:
+    key, found = next(iter(missed.items()))
+    floor = requirements.get(key).min_values
+    return Refusal(Cause.LAUNCH_MIN_VALUES, shape.workload, "NodePool", pool.name, key, needed=floor, available=found)
+
+
+class _Inquiry:
+    """Opens a claim in slow motion. Each check returns a refusal or lets the next one speak."""
+
+    def __init__(self, finished: Pass, rules: PodRules, attempt: Attempt, pool: PoolSupply) -> None:
+        self._pass = finished
+        self._rules = rules
+        self._attempt = attempt
+        self._pool = pool
+        self._blank = Refusal(Cause.NO_POOL, rules.shape.workload, "NodePool", pool.name)
+
+    def refusal(self) -> Refusal | None:
+        attempt, own = self._attempt, self._pool.requirements
+        if refusal := self._taint() or self._conflict(Cause.REQUIREMENT, own, attempt.requirements) or self._port():
+            return refusal
+        joined = own.plus(attempt.requirements)
+        conflicts = [self._conflict(Cause.VOLUME_ZONE, joined, volume) for volume in attempt.volume_alternatives]
+        if conflicts and all(conflicts):
+            return conflicts[0]
+        if conflicts:
+            joined = joined.plus(attempt.volume_alternatives[conflicts.index(None)])
+        return self._types(joined) or self._topology(joined)
+
+    def _taint(self) -> Refusal | None:
+        taint = first_untolerated(self._pool.pool.taints, self._attempt.tolerations)
+        return replace(self._blank, cause=Cause.TAINT, key=taint.key, offered=str(taint)) if taint else None
+
+    def _port(self) -> Refusal | None:
+        for port in self._rules.shape.host_ports:
+            for daemon in self._pool.daemons:
+                if any(map(port.collides_with, daemon.host_ports)):
+                    wanted = f"{port.port}/{port.protocol}"
+                    return replace(self._blank, cause=Cause.HOST_PORT, wanted=wanted, offered=daemon.workload)
+        return None
+
+    def _conflict(self, cause: Cause, own: Requirements, wanted: Requirements) -> Refusal | None:
+        key = own.conflict_with(wanted)
+        if key is None:
+            return None
+        offered = str(own.by_key[key]) if key in own.by_key else ""
+        return replace(self._blank, cause=cause, key=key, wanted=str(wanted.get(key)), offered=offered)
+
+    def _types(self, requirements: Requirements) -> Refusal | None:
+        index = self._pool.index
+        types = index.usable
+        # The pool's own requirements first, so that the pod's are blamed only for what they add.
+        for key, requirement in (*self._pool.requirements.by_key.items(), *requirements.by_key.items()):
+            left = types & index.passing(key, requirement)
+            if not left and key not in _OFFERING_KEYS:
+                before = types.bit_count()
+                return replace(self._blank, cause=Cause.NO_TYPE, key=key, wanted=str(requirement), available=before)
+            types = types if key in _OFFERING_KEYS else left
+        for resource, amount in ((PODS, 1), *self._rules.shape.requests.items()):
+            overhead = self._pool.overhead.get(resource, 0)
+            if not (left := types & index.allocatable(resource).at_least(overhead + amount)):
+                return self._too_large(types, resource, amount)
+            types = left
+        for resource in self._pool.overhead:
+            if not (left := types & index.allocatable(resource).at_least(self._pool.overhead[resource])):
+                return self._too_large(types, resource, 0)
+            types = left
+        if not (offered := types & self._pool.types_for(requirements)):
+            named = [f"{key} {requirements.get(key)}" for key in _OFFERING_KEYS if key in requirements.by_key]
+            wanted = " and ".join(named) or "any zone and capacity type"
+            return replace(self._blank, cause=Cause.NO_OFFERING, wanted=wanted, available=types.bit_count())
+        return self._floors(requirements, offered) or self._limits(requirements, offered)
+
+    def _too_large(self, types: TypeSet, resource: str, amount: int) -> Refusal:
+        ladder = self._pool.index.allocatable(resource)
+        most = ladder.most(types)
+        roomiest = self._pass.supply.catalog.names[to_indices(types & ladder.at_least(most))[0]]
+        room = most - self._pool.overhead.get(resource, 0)
+        return replace(
+            self._blank, cause=Cause.TOO_LARGE, key=resource, needed=amount, available=room, offered=roomiest
+        )
+
+    def _floors(self, requirements: Requirements, types: TypeSet) -> Refusal | None:
+        if self._pass.supply.karpenter.min_values_policy == "Strict":
+            for key, found in self._pool.index.missed_floors(requirements, types).items():
+                floor = requirements.get(key).min_values
+                return replace(self._blank, cause=Cause.MIN_VALUES, key=key, needed=floor, available=found)
+        return None
+
+    def _limits(self, requirements: Requirements, types: TypeSet) -> Refusal | None:
+        allowance = self._pass.allowance(self._pool)
+        for resource, left in allowance.left.items():
+            within = types & allowance.types_within(resource)
+            if not within or self._floors(requirements, within):
+                capacity = self._pool.index.sizes.capacity.get(resource)
+                # With minValues, it is the smallest of the types that the limit rules out that is missed.
+                smallest = int(capacity[to_indices(types & ~within)].min()) if capacity is not None else 0
+                needed, limit = 1 if resource == NODES else smallest, self._pool.pool.limits[resource]
+                return replace(
+                    self._blank, cause=Cause.POOL_LIMIT, key=resource, needed=needed, available=left, limit=limit
+                )
+            types = within
+        return None
+
+    def _topology(self, requirements: Requirements) -> Refusal | None:
+        placement = Placement(self._rules, self._attempt, self._pass.tallies)
+        for rule in placement.by_host:
+            if not rule.room_on_host(""):
+                return self._broken(rule, "a new node")
+        allowed = placement.allowed()
+        for rule, domains in zip(placement.by_domain, allowed, strict=True):
+            choices = rule.choices(domains, requirements.get(rule.key), 0)
+            if not any(requirements.narrowed(rule.key, choice) for choice in choices):
+                return self._broken(rule, ", ".join(sorted(filter(requirements.get(rule.key).has, self._reach(rule)))))
+        narrowed = next(placement.narrowings(requirements, allowed), None)
+        if narrowed is None:
+            rule = placement.by_domain[-1]
+            return self._broken(rule, ", ".join(sorted(self._reach(rule))))
+        return self._types(narrowed)
+
+    def _reach(self, rule: Rule) -> set[str]:
+        return self._pool.domains(rule.key)
+
+    def _broken(self, rule: Rule, reach: str) -> Refusal:
+        counts = sorted(rule.counts.items())
+        offered = ", ".join(f"{domain}: {count}" for domain, count in counts[:_DOMAINS_SHOWN])
+        offered += f", and {len(counts) - _DOMAINS_SHOWN} more" if len(counts) > _DOMAINS_SHOWN else ""
+        refusal = replace(self._blank, cause=rule.kind, key=rule.key, offered=offered)
+        if rule.kind is Cause.SPREAD:
+            return replace(refusal, wanted=reach, limit=rule.constraint.max_skew)
+        spec = rule.constraint.group.spec
+        if spec.is_inverse:
+            owners = sorted({shape.workload for shape in rule.constraint.group.counted})
+            return replace(refusal, wanted=f"the pods of {', '.join(owners)}")
+        return replace(refusal, wanted=", ".join(map(str, spec.selector.expressions)) if spec.selector else "nothing")

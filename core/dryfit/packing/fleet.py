@@ -1,0 +1,250 @@
+"""The nodes that exist, as numpy columns with a slot for each, kept up to date as pods come and go."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+import numpy as np
+
+from dryfit.catalog.columns import Ints, Mask
+from dryfit.model.pods import HostPort
+from dryfit.model.quantities import CPU, MEMORY, NODES, PODS, Resources, add_resources
+from dryfit.model.requirements import Requirements
+from dryfit.model.selectors import Taint, Toleration, first_untolerated
+from dryfit.model.shapes import Shape
+from dryfit.packing.groups import Group
+from dryfit.packing.rules import VOLUME_SLOTS, Attempt, Rulebook
+
+NO_LIMIT = 2**40
+_FIRST_SLOTS = 32
+Key = TypeVar("Key")
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    name: str
+    pool: str
+    labels: Mapping[str, str]  # the hostname too
+    taints: tuple[Taint, ...]
+    capacity: Resources
+    allocatable: Resources
+    daemons: tuple[Shape, ...] = ()
+    is_initialized: bool = True
+    is_open: bool = True  # false once it is marked for deletion
+    volume_slots: int = NO_LIMIT
+    slot: int = -1
+    pods: dict[Shape, int] = field(default_factory=dict)  # bound and not terminating
+    host_ports: list[HostPort] = field(default_factory=list)
+    shared_claims: dict[str, int] = field(default_factory=dict)
+
+
+@dataclass(eq=False, slots=True)
+class NodeTest:
+    """Which slots pass some node requirements and tolerations. A node is judged when the answer is next read."""
+
+    alternatives: tuple[Requirements, ...]
+    tolerations: tuple[Toleration, ...] | None  # None: any taints
+    passing: Mask
+    nodes_seen: int = 0
+
+
+class Fleet:
+    def __init__(self, rulebook: Rulebook) -> None:
+        self.rulebook = rulebook
+        self.nodes: list[Node | None] = [None] * _FIRST_SLOTS  # by slot
+        self.free: dict[str, Ints] = {name: self._zeros() for name in (CPU, MEMORY, PODS, VOLUME_SLOTS)}
+        self.hosts: defaultdict[Shape, dict[Node, int]] = defaultdict(dict)
+        self.pool_capacity: defaultdict[str, dict[str, int]] = defaultdict(dict)  # of open nodes
+        self._vacant = list(reversed(range(_FIRST_SLOTS)))
+        self._arrivals: list[Node] = []
+        self._live: dict[Node, None] = {}
+        self._order: Ints | None = None
+        self._tests: dict[tuple[tuple[Requirements, ...], tuple[Toleration, ...] | None], NodeTest] = {}
+        self._attempt_tests: dict[Attempt, NodeTest] = {}
+        self._counts: dict[Group, dict[str, int]] = {}
+        self._by_label: dict[str, dict[str, dict[Node, None]]] = {}
+
+    def __iter__(self) -> Iterator[Node]:
+        """Oldest first."""
+        return iter(self._live)
+
+    def __len__(self) -> int:
+        return len(self._live)
+
+    def add(self, node: Node) -> None:
+        if not self._vacant:
+            self._grow()
+        node.slot = self._vacant.pop()
+        self.nodes[node.slot] = node
+        self._arrivals.append(node)
+        self._live[node] = self._order = None
+        for column in self.free.values():
+            column[node.slot] = 0
+        self._shift(node, {**node.allocatable, VOLUME_SLOTS: node.volume_slots}.items(), 1)
+        for key, by_value in self._by_label.items():
+            if key in node.labels:
+                by_value.setdefault(node.labels[key], {})[node] = None
+        self._charge_pool(node, 1)
+        self._charge_daemons(node, 1)
+
+    def close(self, node: Node) -> None:
+        """Marks a node for deletion: it takes no more pods and stops counting against its pool's limits."""
+        self._charge_pool(node, -1)
+        node.is_open, self._order = False, None
+
+    def reopen(self, node: Node) -> None:
+        node.is_open, self._order = True, None
+        self._charge_pool(node, 1)
+
+    def remove(self, node: Node) -> None:
+        """The node must hold no pods."""
+        self.close(node)
+        for key, by_value in self._by_label.items():
+            if key in node.labels:
+                del by_value[node.labels[key]][node]
+        self.nodes[node.slot] = None
+        self._vacant.append(node.slot)
+        del self._live[node]
+
+    def register(self, node: Node, capacity: Resources, allocatable: Resources, volume_slots: int) -> None:
+        """A booting node joins, and reports what it really has."""
+        self._charge_pool(node, -1)
+        self._shift(node, {**node.allocatable, VOLUME_SLOTS: node.volume_slots}.items(), -1)
+        node.capacity, node.allocatable, node.volume_slots = capacity, allocatable, volume_slots
+        self._shift(node, {**allocatable, VOLUME_SLOTS: volume_slots}.items(), 1)
+        self._charge_pool(node, 1)
+        node.is_initialized, self._order = True, None
+
+    def set_daemons(self, node: Node, daemons: tuple[Shape, ...]) -> None:
+        self._charge_daemons(node, -1)
+        node.daemons = daemons
+        self._charge_daemons(node, 1)
+
+    def bind(self, node: Node, shape: Shape, count: int) -> None:
+        self._occupy(node, shape, count)
+        self._count(node, shape, count)
+
+    def retire(self, node: Node, shape: Shape, count: int) -> None:
+        """Pods begin to terminate: topology stops counting them, but they keep their room until `release`."""
+        self._count(node, shape, -count)
+
+    def release(self, node: Node, shape: Shape, count: int) -> None:
+        self._occupy(node, shape, -count)
+
+    @property
+    def order(self) -> Ints:
+        """The open slots as Karpenter tries them: initialised nodes first. Age stands in for EC2's random names."""
+        if self._order is None:
+            nodes = sorted((node for node in self._live if node.is_open), key=lambda node: not node.is_initialized)
+            self._order = np.array([node.slot for node in nodes], dtype=np.int64)
+        return self._order
+
+    def test(self, alternatives: tuple[Requirements, ...], tolerations: tuple[Toleration, ...] | None) -> NodeTest:
+        if (alternatives, tolerations) not in self._tests:
+            self._tests[alternatives, tolerations] = NodeTest(alternatives, tolerations, np.zeros(0, dtype=np.bool_))
+        return self._tests[alternatives, tolerations]
+
+    def passing(self, test: NodeTest) -> Mask:
+        """By slot; what it says of a vacant slot means nothing."""
+        if len(test.passing) < len(self.nodes):
+            test.passing = np.pad(test.passing, (0, len(self.nodes) - len(test.passing)))
+        if test.nodes_seen < len(self._arrivals):
+            for node in self._arrivals[test.nodes_seen :]:
+                if self.nodes[node.slot] is node:
+                    tolerated = test.tolerations is None or not first_untolerated(node.taints, test.tolerations)
+                    test.passing[node.slot] = tolerated and any(a.accepts(node.labels) for a in test.alternatives)
+            test.nodes_seen = len(self._arrivals)
+        return test.passing
+
+    def suiting(self, attempt: Attempt) -> Mask:
+        """The slots whose labels and taints suit a pod and its volumes."""
+        if attempt not in self._attempt_tests:
+            with_volumes = tuple(attempt.requirements.plus(volume) for volume in attempt.volume_alternatives)
+            self._attempt_tests[attempt] = self.test(with_volumes or (attempt.requirements,), attempt.tolerations)
+        return self.passing(self._attempt_tests[attempt])
+
+    def counts(self, group: Group) -> Mapping[str, int]:
+        """The group's bound pods by domain; domains with none are left out."""
+        if group not in self._counts:
+            counts = self._counts[group] = {}
+            for shape in group.counted:
+                for node, count in self.hosts[shape].items():
+                    if (domain := domain_of(node, group)) is not None:
+                        adjust(counts, domain, count)
+        return self._counts[group]
+
+    def nodes_by_value(self, key: str) -> Mapping[str, Iterable[Node]]:
+        if key not in self._by_label:
+            by_value = self._by_label[key] = {}
+            for node in self._live:
+                if key in node.labels:
+                    by_value.setdefault(node.labels[key], {})[node] = None
+        return self._by_label[key]
+
+    def _occupy(self, node: Node, shape: Shape, count: int) -> None:
+        rules = self.rulebook[shape]
+        self._shift(node, rules.needs, -count)
+        _hold_ports(node, shape, count)
+        for claim in rules.shared_claims:
+            attached = len(node.shared_claims)
+            adjust(node.shared_claims, claim, count)
+            self.free[VOLUME_SLOTS][node.slot] -= len(node.shared_claims) - attached
+
+    def _count(self, node: Node, shape: Shape, count: int) -> None:
+        adjust(node.pods, shape, count)
+        adjust(self.hosts[shape], node, count)
+        for group in self.rulebook[shape].membership.counted_in:
+            if group in self._counts and (domain := domain_of(node, group)) is not None:
+                adjust(self._counts[group], domain, count)
+
+    def _charge_daemons(self, node: Node, sign: int) -> None:
+        self._shift(node, daemon_requests(node).items(), -sign)
+        for daemon in node.daemons:
+            _hold_ports(node, daemon, sign)
+
+    def _charge_pool(self, node: Node, sign: int) -> None:
+        if node.is_open:
+            total = self.pool_capacity[node.pool]
+            for resource, amount in (*node.capacity.items(), (NODES, 1)):
+                total[resource] = total.get(resource, 0) + sign * amount
+
+    def _shift(self, node: Node, amounts: Iterable[tuple[str, int]], factor: int) -> None:
+        for resource, amount in amounts:
+            if amount:
+                if resource not in self.free:
+                    self.free[resource] = self._zeros()
+                self.free[resource][node.slot] += amount * factor
+
+    def _zeros(self) -> Ints:
+        return np.zeros(len(self.nodes), dtype=np.int64)
+
+    def _grow(self) -> None:
+        slots = len(self.nodes)
+        self.nodes += [None] * slots
+        self._vacant = list(reversed(range(slots, 2 * slots)))
+        self.free = {resource: np.pad(column, (0, slots)) for resource, column in self.free.items()}
+
+
+def domain_of(node: Node, group: Group) -> str | None:
+    """The domain in which the group counts this node's pods, if it counts them."""
+    return node.labels.get(group.key) if group.spec.node_filter.passes_node(node.labels, node.taints) else None
+
+
+def daemon_requests(node: Node) -> dict[str, int]:
+    return add_resources({PODS: len(node.daemons)}, *(daemon.requests for daemon in node.daemons))
+
+
+def adjust(counts: dict[Key, int], key: Key, change: int) -> None:
+    """Keeps no zeros."""
+    if total := counts.get(key, 0) + change:
+        counts[key] = total
+    else:
+        counts.pop(key, None)
+
+
+def _hold_ports(node: Node, shape: Shape, count: int) -> None:
+    if shape.host_ports:
+        node.host_ports += shape.host_ports * count
+        for port in shape.host_ports * -count:
+            node.host_ports.remove(port)

@@ -1,0 +1,100 @@
+"""Placing pods on the nodes that exist: first fit, without changing the fleet."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from dryfit.catalog.columns import Ints
+from dryfit.model.labels import HOSTNAME
+from dryfit.model.pods import HostPort
+from dryfit.model.quantities import PODS
+from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import Fleet, Node
+from dryfit.packing.rules import VOLUME_SLOTS, Attempt, PodRules
+from dryfit.packing.topology import Allowed, Placement
+
+
+def ports_collide(wanted: Iterable[HostPort], held: Collection[HostPort]) -> bool:
+    return any(port.collides_with(other) for port in wanted for other in held)
+
+
+class NodeBoard:
+    """The room left on each node, given what this pass has planned for it."""
+
+    def __init__(self, fleet: Fleet, leaving: Collection[Node]) -> None:
+        self.fleet = fleet
+        self.planned: list[tuple[Node, Shape, int]] = []
+        self._free = {resource: column.copy() for resource, column in fleet.free.items()}
+        self._order = fleet.order
+        for node in leaving:
+            self._free[PODS][node.slot] = 0
+        self._ports: defaultdict[Node, list[HostPort]] = defaultdict(list)
+        self._claims: defaultdict[Node, set[str]] = defaultdict(set)
+
+    def candidates(self, rules: PodRules, attempt: Attempt) -> list[int]:
+        """The slots whose labels, taints and free resources suit the pod, last to try first."""
+        if not len(self._order):
+            return []
+        fits = self.fleet.suiting(attempt)
+        for resource, amount in rules.needs:
+            if resource not in self._free:
+                return []
+            fits = fits & (self._free[resource] >= amount)
+        slots: Ints = self._order[fits[self._order]]
+        found: list[int] = slots[::-1].tolist()
+        return found
+
+    def room(self, rules: PodRules, node: Node, wanted: int) -> int:
+        slot, free = node.slot, self._free
+        new_claims = self._unattached(rules, node) if rules.shared_claims else ()
+        if new_claims and len(new_claims) > free[VOLUME_SLOTS].item(slot):
+            return 0
+        for resource, amount in rules.needs:
+            if amount:
+                left = free[resource].item(slot) - (len(new_claims) if resource is VOLUME_SLOTS else 0)
+                if left < amount * wanted:
+                    wanted = left // amount
+        if ports := rules.shape.host_ports:
+            return 0 if ports_collide(ports, node.host_ports + self._ports[node]) else min(wanted, 1)
+        return wanted
+
+    def plan(self, rules: PodRules, node: Node, count: int) -> None:
+        for resource, amount in rules.needs:
+            self._free[resource][node.slot] -= amount * count
+        if rules.shape.host_ports:
+            self._ports[node] += rules.shape.host_ports
+        if rules.shared_claims:
+            self._free[VOLUME_SLOTS][node.slot] -= len(self._unattached(rules, node))
+            self._claims[node].update(rules.shared_claims)
+        self.planned.append((node, rules.shape, count))
+
+    def _unattached(self, rules: PodRules, node: Node) -> list[str]:
+        return [c for c in rules.shared_claims if c not in node.shared_claims and c not in self._claims[node]]
+
+
+class NodeSearch:
+    """One attempt's walk over the nodes. A node that can never take the pod again is forgotten."""
+
+    __slots__ = ("_board", "_placement", "_rules", "slots")
+
+    def __init__(self, board: NodeBoard, rules: PodRules, attempt: Attempt, placement: Placement) -> None:
+        self._board = board
+        self._rules = rules
+        self._placement = placement
+        self.slots = board.candidates(rules, attempt)
+
+    def find(self, wanted: int, allowed: Allowed) -> tuple[Node, int] | None:
+        """The first node that takes any of the pods, and how many."""
+        slots, placement, nodes = self.slots, self._placement, self._board.fleet.nodes
+        for position in reversed(range(len(slots))):
+            node = nodes[slots[position]]
+            assert node is not None
+            for rule, domains in zip(placement.by_domain, allowed, strict=True):
+                if node.labels.get(rule.key) not in domains:
+                    break
+            else:
+                room = self._board.room(self._rules, node, wanted)
+                if room > 0 and (count := placement.room_on_host(node.labels[HOSTNAME], room)):
+                    return node, count
+                if room <= 0 or not placement.seeks_company:
+                    del slots[position]
+        return None

@@ -1,0 +1,135 @@
+"""One provisioning pass: largest pods first, onto nodes, then claims, then a new claim."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from dryfit.model.shapes import Shape
+from dryfit.packing.claim_search import ClaimBoard, ClaimSearch, Fit
+from dryfit.packing.claims import Claim
+from dryfit.packing.fleet import Fleet, Node
+from dryfit.packing.limits import Allowance
+from dryfit.packing.node_search import NodeBoard, NodeSearch
+from dryfit.packing.rules import Attempt, PodRules
+from dryfit.packing.supply import PoolSupply, Supply
+from dryfit.packing.topology import Allowed, Placement, Tallies
+
+
+class _Search:
+    """Where one attempt of one shape has got to."""
+
+    __slots__ = ("attempt", "claims", "nodes", "placement")
+
+    def __init__(self, attempt: Attempt, placement: Placement, nodes: NodeSearch) -> None:
+        self.attempt = attempt
+        self.placement = placement
+        self.nodes = nodes
+        self.claims: ClaimSearch | None = None  # built when the nodes first have no room
+
+
+class Pass:
+    """Plans `pods` against a fleet, which it leaves unchanged.
+
+    The nodes in `leaving` take no pods, and theirs count for no topology: list those among `pods`.
+    """
+
+    def __init__(self, supply: Supply, fleet: Fleet, pods: Mapping[Shape, int], leaving: Collection[Node] = ()) -> None:
+        self.supply = supply
+        self.fleet = fleet
+        self._leaving = leaving
+        batch = sorted((fleet.rulebook[shape] for shape, count in pods.items() if count), key=lambda r: r.order)
+        self.waiting = {rules.shape: pods[rules.shape] for rules in batch}
+        self.relaxed: dict[Shape, Attempt] = {}  # the furthest that a placed pod of the shape had to give way
+        self.tallies = Tallies(supply, fleet, leaving, batch)
+        self._nodes = NodeBoard(fleet, leaving)
+        self._claims = ClaimBoard()
+        self._allowances: dict[PoolSupply, Allowance] = {}
+
+    @property
+    def claims(self) -> list[Claim]:
+        return self._claims.claims
+
+    @property
+    def on_nodes(self) -> list[tuple[Node, Shape, int]]:
+        return self._nodes.planned
+
+    def allowance(self, pool: PoolSupply) -> Allowance:
+        if pool not in self._allowances:
+            self._allowances[pool] = Allowance(pool, self.fleet, self._leaving)
+        return self._allowances[pool]
+
+    def run(self) -> "Pass":
+        for _ in self.steps():
+            pass
+        return self
+
+    def steps(self) -> Iterator[None]:
+        """Yields after each shape, so that a caller can give up on a plan that is already of no use."""
+        while self.waiting:
+            before = dict(self.waiting)
+            for shape, count in before.items():
+                if left := self._place(self.fleet.rulebook[shape], count):
+                    self.waiting[shape] = left
+                else:
+                    del self.waiting[shape]
+                yield
+            # Pods that failed are tried again for as long as others get placed, which can open a domain.
+            if self.waiting == before:
+                return
+
+    def _place(self, rules: PodRules, count: int) -> int:
+        """The pods left over. Each pod starts unrelaxed, and once one fails, so would the rest."""
+        attempts = rules.attempts(soft_taints=self.supply.has_soft_taints)
+        searches: list[_Search] = []
+        level = 0
+        while count and level < len(attempts):
+            if level == len(searches):
+                placement = Placement(rules, attempts[level], self.tallies)
+                nodes = NodeSearch(self._nodes, rules, attempts[level], placement)
+                searches.append(_Search(attempts[level], placement, nodes))
+            if placed := self._place_some(rules, searches, searches[level], 1 if level else count):
+                if level:
+                    self._note_relaxed(rules.shape, attempts, level)
+                count, level = count - placed, 0
+            else:
+                level += 1
+        return count
+
+    def _note_relaxed(self, shape: Shape, attempts: tuple[Attempt, ...], level: int) -> None:
+        if shape not in self.relaxed or attempts.index(self.relaxed[shape]) < level:
+            self.relaxed[shape] = attempts[level]
+
+    def _place_some(self, rules: PodRules, searches: list[_Search], search: _Search, wanted: int) -> int:
+        placement = search.placement
+        allowed: Allowed = []
+        if placement.by_domain:
+            wanted, allowed = 1, placement.allowed()
+        if search.nodes.slots and (found := search.nodes.find(wanted, allowed)):
+            node, count = found
+            self._nodes.plan(rules, node, count)
+            self.tallies.record_on_node(rules, node, count)
+            return count
+        if search.claims is None:
+            search.claims = ClaimSearch(self._claims, rules, search.attempt, placement)
+        fit = search.claims.find(wanted, allowed) or self._open_claim(search.claims, allowed)
+        if not fit:
+            return 0
+        claim, count, requirements, types = fit
+        claim.add(rules, count, requirements, types)
+        self._claims.changed.add(claim)
+        if rules.membership.counted_in:
+            self.tallies.record_on_claim(rules, claim.host, requirements, claim.supply.pool.taints, count)
+        for each in searches:
+            if each.claims:
+                each.claims.push(claim)
+        return count
+
+    def _open_claim(self, search: ClaimSearch, allowed: Allowed) -> Fit | None:
+        lower_floors = self.supply.karpenter.min_values_policy == "BestEffort"
+        for pool in self.supply.pools:
+            if search.may_use(pool):
+                allowance = self.allowance(pool)
+                claim = Claim(len(self.claims), pool, allowance.types())
+                if fit := search.first_fit(claim, allowed, lower_floors=lower_floors):
+                    allowance.charge(fit.types)
+                    self.claims.append(claim)
+                    return fit
+        return None

@@ -1,0 +1,171 @@
+"""Spread and pod affinity during one pass: the counts, and the domains that they leave a pod."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from itertools import product
+
+from dryfit.model.labels import HOSTNAME
+from dryfit.model.refusals import Cause
+from dryfit.model.requirements import ANY_VALUE, Requirement, Requirements
+from dryfit.model.selectors import Taint
+from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, domain_of
+from dryfit.packing.groups import Group
+from dryfit.packing.rules import Attempt, Constraint, PodRules
+from dryfit.packing.supply import Supply
+
+
+class Tallies:
+    """Pods by domain, for the groups that constrain the pods of this pass."""
+
+    def __init__(self, supply: Supply, fleet: Fleet, leaving: Collection[Node], batch: Iterable[PodRules]) -> None:
+        self.counts: dict[Group, dict[str, int]] = {}
+        self._claim_passes: dict[tuple[Group, Requirements], bool] = {}
+        for rules in batch:
+            for group in (*rules.own_groups, *rules.membership.repelled_by):
+                if group not in self.counts:
+                    self.counts[group] = dict(fleet.counts(group))
+        if not self.counts:
+            return
+        for node in leaving:
+            for shape, count in node.pods.items():
+                self.record_on_node(fleet.rulebook[shape], node, -count)
+        for group, counts in self.counts.items():
+            counted = {domain: count for domain, count in counts.items() if count}
+            self.counts[group] = counted if group.by_host else _domains(group, supply, fleet, leaving) | counted
+
+    def record_on_node(self, rules: PodRules, node: Node, count: int) -> None:
+        for group in rules.membership.counted_in:
+            counts = self.counts.get(group)
+            if counts is not None and (domain := domain_of(node, group)) is not None:
+                counts[domain] = counts.get(domain, 0) + count
+
+    def record_on_claim(
+        self, rules: PodRules, host: str, requirements: Requirements, taints: tuple[Taint, ...], count: int
+    ) -> None:
+        for group in rules.membership.counted_in:
+            counts = self.counts.get(group)
+            if counts is None or not self._passes(group, requirements, taints):
+                continue
+            domains: Collection[str] = (host,)
+            if not group.by_host:
+                requirement = requirements.get(group.key)
+                # Anti-affinity blocks every domain that the claim might land in. The others wait until it has one.
+                if requirement.complement or (len(requirement.values) > 1 and group.spec.kind != Cause.ANTI_AFFINITY):
+                    continue
+                domains = requirement.values
+            for domain in domains:
+                counts[domain] = counts.get(domain, 0) + count
+
+    def _passes(self, group: Group, requirements: Requirements, taints: tuple[Taint, ...]) -> bool:
+        try:
+            return self._claim_passes[group, requirements]
+        except KeyError:
+            passes = group.spec.node_filter.passes_claim(requirements, taints)
+            return self._claim_passes.setdefault((group, requirements), passes)
+
+
+def _domains(group: Group, supply: Supply, fleet: Fleet, leaving: Collection[Node]) -> dict[str, int]:
+    node_filter = group.spec.node_filter
+    domains = dict(supply.empty_domains(group.key, node_filter.tolerations))
+    for value, nodes in fleet.nodes_by_value(group.key).items():
+        if value not in domains and any(
+            n.is_open and n.is_initialized and n not in leaving and node_filter.passes_node(n.labels, n.taints)
+            for n in nodes
+        ):
+            domains[value] = 0
+    return domains
+
+
+class Rule:
+    """One constraint on one shape, reading the pass's counts as they change."""
+
+    __slots__ = ("constraint", "counts", "key", "kind", "own", "reach")
+
+    def __init__(self, constraint: Constraint, counts: Mapping[str, int], own: bool, reach: Requirement) -> None:
+        self.constraint = constraint
+        self.key = constraint.group.key
+        self.kind = constraint.group.spec.kind
+        self.counts = counts
+        self.own = own  # the pod counts toward its own constraint
+        self.reach = reach  # the domains that the pod's required affinity allows
+
+    def room_on_host(self, host: str) -> int:
+        count = self.counts.get(host, 0)
+        if self.kind is Cause.SPREAD:
+            room = self.constraint.max_skew - count
+            return max(room, 0) if self.own else NO_LIMIT * (room >= 0)
+        if self.kind is Cause.ANTI_AFFINITY:
+            return 0 if count else 1 if self.own else NO_LIMIT
+        return NO_LIMIT * (count > 0 or self._may_found())
+
+    def allowed(self) -> Mapping[str, int]:
+        """The domains that can take the next pod, with their counts."""
+        counts, reach = self.counts, self.reach
+        reachable = counts if reach is ANY_VALUE else {d: count for d, count in counts.items() if reach.has(d)}
+        if self.kind is Cause.ANTI_AFFINITY:
+            return {domain: 0 for domain, count in reachable.items() if not count}
+        if self.kind is Cause.AFFINITY:
+            return reachable if self._may_found() else {domain: n for domain, n in reachable.items() if n}
+        least = min(reachable.values()) if len(reachable) >= (self.constraint.min_domains or 1) else 0
+        most = least + self.constraint.max_skew - self.own
+        return {domain: count for domain, count in counts.items() if count <= most}
+
+    def choices(self, allowed: Mapping[str, int], claim: Requirement, tie_offset: int) -> list[frozenset[str]]:
+        """What the claim's label may be narrowed to: one set, or several where Karpenter picks at random."""
+        domains = [domain for domain in allowed if claim.has(domain)]
+        if not domains:
+            return []
+        if self.kind is Cause.SPREAD:
+            least = min(allowed[domain] for domain in domains)
+            domains = [domain for domain in domains if allowed[domain] == least]
+        elif self.kind is Cause.ANTI_AFFINITY or allowed[domains[0]]:
+            return [frozenset(domains)]
+        first = tie_offset % len(domains)
+        domains.sort()
+        return [frozenset([domain]) for domain in domains[first:] + domains[:first]]
+
+    def _may_found(self) -> bool:
+        """A pod that is drawn to its own kind may go anywhere while there is none."""
+        return self.own and not any(count and self.reach.has(domain) for domain, count in self.counts.items())
+
+
+Allowed = list[Mapping[str, int]]  # for each rule that is not by host
+
+
+class Placement:
+    """All the topology rules of one attempt."""
+
+    __slots__ = ("by_domain", "by_host", "seeks_company", "tie_offset")
+
+    def __init__(self, rules: PodRules, attempt: Attempt, tallies: Tallies) -> None:
+        self.by_host: list[Rule] = []
+        self.by_domain: list[Rule] = []
+        self.tie_offset = rules.tie_offset
+        membership = rules.membership
+        for constraint in (*attempt.constraints, *map(Constraint, membership.repelled_by)):
+            group = constraint.group
+            own = group in membership.counted_in
+            rule = Rule(constraint, tallies.counts[group], own, attempt.required.get(group.key))
+            (self.by_host if group.key == HOSTNAME else self.by_domain).append(rule)
+        # Only then can a host that refused the pod come to accept it.
+        self.seeks_company = any(rule.kind is Cause.AFFINITY for rule in self.by_host)
+
+    def room_on_host(self, host: str, wanted: int) -> int:
+        for rule in self.by_host:
+            wanted = min(wanted, rule.room_on_host(host))
+        return wanted
+
+    def allowed(self) -> Allowed:
+        return [rule.allowed() for rule in self.by_domain]
+
+    def narrowings(self, requirements: Requirements, allowed: Allowed) -> Iterator[Requirements]:
+        """The ways in which a claim can satisfy every rule."""
+        choices = [
+            rule.choices(domains, requirements.get(rule.key), self.tie_offset)
+            for rule, domains in zip(self.by_domain, allowed, strict=True)
+        ]
+        for chosen in product(*choices):
+            narrowed: Requirements | None = requirements
+            for rule, domains in zip(self.by_domain, chosen, strict=True):
+                narrowed = narrowed and narrowed.narrowed(rule.key, domains)
+            if narrowed:
+                yield narrowed
