@@ -139,17 +139,18 @@ class _Inquiry:
                 return self._broken(rule, "a new node")
         allowed = placement.allowed()
         for rule, domains in zip(placement.by_domain, allowed, strict=True):
-            choices = rule.choices(domains, requirements.get(rule.key), 0)
-            if not any(requirements.narrowed(rule.key, choice) for choice in choices):
-                return self._broken(rule, ", ".join(sorted(filter(requirements.get(rule.key).has, self._reach(rule)))))
-        narrowed = next(placement.narrowings(requirements, allowed), None)
-        if narrowed is None:
-            rule = placement.by_domain[-1]
-            return self._broken(rule, ", ".join(sorted(self._reach(rule))))
-        return self._types(narrowed)
+            reach = self._reach(rule, requirements)
+            if not any(choice & reach for choice in rule.choices(domains, requirements.get(rule.key), 0)):
+                return self._broken(rule, ", ".join(sorted(reach)))
+        if narrowed := next(placement.narrowings(requirements, allowed), None):
+            return self._types(narrowed)
+        # Each rule leaves a domain, but they do not leave the same one.
+        return self._broken(placement.by_domain[-1], "none that the other constraints allow too")
 
-    def _reach(self, rule: Rule) -> set[str]:
-        return self._pool.domains(rule.key)
+    def _reach(self, rule: Rule, requirements: Requirements) -> set[str]:
+        """The domains in which the pool could launch a node for the pod."""
+        pinned = {d: requirements.narrowed(rule.key, frozenset([d])) for d in self._pool.domains(rule.key)}
+        return {domain for domain, narrowed in pinned.items() if narrowed and self._pool.types_for(narrowed)}
 
     def _broken(self, rule: Rule, reach: str) -> Refusal:
         counts = sorted(rule.counts.items())

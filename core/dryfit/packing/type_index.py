@@ -94,8 +94,8 @@ class TypeIndex:
     def _market_sets(self) -> dict[str, Mapping[str | None, TypeSet]]:
         market = self.market
         offered = np.isfinite(market.usd_per_hour)
-        by_zone = [to_set(offered[:, zone].any(axis=1)) for zone in range(len(market.zones))]
-        by_capacity_type = [to_set(offered[:, :, kind].any(axis=1)) for kind in range(len(market.capacity_types))]
+        by_zone = [to_set(types) for types in np.asarray(offered.any(axis=2)).T]
+        by_capacity_type = [to_set(types) for types in np.asarray(offered.any(axis=1)).T]
         return {
             labels.REGION: {market.region: self.all},
             labels.INSTANCE_TENANCY: dict.fromkeys(TENANCIES, self.all),

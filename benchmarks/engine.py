@@ -1,0 +1,32 @@
+"""Times the engine on the scenarios beside this file: python benchmarks/engine.py [NAME ...]"""
+
+import resource
+import sys
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+import dryfit
+
+HERE = Path(__file__).resolve().parent
+CATALOG = HERE.parent / "tests" / "recordings" / "catalog"
+
+
+def measure(name: str) -> str:
+    catalog, scenario = dryfit.load_catalog(CATALOG), dryfit.load(HERE / "scenarios" / f"{name}.yaml")
+    start_s = time.process_time()
+    nodes = dryfit.provision(scenario, catalog).to_dict()["nodes"]
+    cpu_s = time.process_time() - start_s
+    peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return (
+        f"{name}: {cpu_s:.2f} s, {peak_mb:.0f} MB, {len(nodes)} nodes, ${sum(n['usd_per_hour'] for n in nodes):.2f}/h"
+    )
+
+
+if __name__ == "__main__":
+    names = sys.argv[1:] or ["pods-2k", "pods-20k", "pods-150k"]
+    # A process for each, so that no cache is warm and the peak memory is that scenario's own.
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
+        for line in pool.map(measure, names):
+            print(line, flush=True)
