@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from dryfit.advice.wording import counted, number, quantities, quantity
-from dryfit.model.quantities import CPU, NODES, PODS, format_amount
+from dryfit.model.labels import NODEPOOL
+from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, NODES, PODS, format_amount
 from dryfit.model.refusals import Cause, Refusal
 
 
@@ -57,7 +58,7 @@ def _quota_exceeded(r: Refusal, shortfall: Shortfall) -> Explanation:
 
 def _quota_needs_value(r: Refusal) -> Explanation:
     return Explanation(
-        f"{_who(r)} caps {r.key}, so every container must set it; it is missing from {r.wanted}.",
+        f"{_who(r)} caps {r.key}, so every container must set it. Those that do not: {r.wanted}.",
         f"Set {r.key} there, or add a LimitRange with a default to the namespace.",
     )
 
@@ -122,11 +123,15 @@ def _host_port(r: Refusal) -> Explanation:
 
 
 def _requirement(r: Refusal) -> Explanation:
-    wants = f"The pod needs {_condition(r.key, r.wanted)}"
+    wants = f"The pod needs {r.key} {r.wanted}"
     if r.kind == "RuntimeClass":
         return Explanation(
             f"{wants}, and its {_who(r)} selects {r.offered}.",
             f"Drop {r.key} from the pod's nodeSelector, or use another RuntimeClass.",
+        )
+    if r.key == NODEPOOL:
+        return Explanation(
+            f"{wants}, which rules out {_who(r)}.", "Change the pod's nodeSelector or affinity, if it may run there."
         )
     if not r.offered:
         return Explanation(
@@ -134,26 +139,21 @@ def _requirement(r: Refusal) -> Explanation:
             f"Add {r.key} to the pool's labels or requirements, or drop it from the pod.",
         )
     return Explanation(
-        f"{wants}, and {_who(r)} allows only {_condition(r.key, r.offered)}.",
+        f"{wants}, and {_who(r)} allows only {r.offered}.",
         f"Widen the pool's {r.key}, or change the pod's nodeSelector or affinity.",
     )
 
 
-def _condition(key: str, values: str) -> str:
-    return values if values.startswith(key) else f"{key} {values}"
-
-
 def _volume_zone(r: Refusal) -> Explanation:
     return Explanation(
-        f"The pod's volume needs {_condition(r.key, r.wanted)}, "
-        f"and the pod on {_who(r)} allows only {_condition(r.key, r.offered)}.",
+        f"The pod's volume needs {r.key} {r.wanted}, and the pod on {_who(r)} allows only {r.offered}.",
         "Allow the volume's zone in the pool and the pod, or widen the StorageClass's allowedTopologies.",
     )
 
 
 def _no_type(r: Refusal) -> Explanation:
     return Explanation(
-        f"{_who(r)} has no instance type for the pod: {_condition(r.key, r.wanted)} "
+        f"{_who(r)} has no instance type for the pod: {r.key} {r.wanted} "
         f"rules out the last {counted(r.available or 0, 'type')}.",
         f"Loosen {r.key} in the pool or the pod, or allow more instance types.",
     )
@@ -161,7 +161,7 @@ def _no_type(r: Refusal) -> Explanation:
 
 def _no_offering(r: Refusal) -> Explanation:
     return Explanation(
-        f"{_who(r)} has {counted(r.available or 0, 'matching instance type')}, but none is available as {r.wanted}.",
+        f"{_who(r)} has {counted(r.available or 0, 'matching instance type')}, but none is on offer for {r.wanted}.",
         "Allow more zones, capacity types or instance types.",
     )
 
@@ -182,7 +182,7 @@ def _too_large(r: Refusal) -> Explanation:
         f"The pod requests {_of(r.key, needed)}, and the roomiest instance type of {_who(r)}, {r.offered}, "
         f"has {room} left after reservations and DaemonSets.",
         "Enlarge the volume in the EC2NodeClass's blockDeviceMappings, or request less."
-        if r.key == "ephemeral-storage"
+        if r.key == EPHEMERAL_STORAGE
         else "Allow larger instance types, or request less.",
     )
 
@@ -215,7 +215,8 @@ def _spread(r: Refusal) -> Explanation:
     return Explanation(
         f"One more pod on {_who(r)} would break the spread over {r.key}, with maxSkew {number(r.limit or 0)}"
         f"{_counts(r)}. Within reach: {r.wanted or 'no domain'}.",
-        "Let the pool and the pod reach the emptiest domain, raise maxSkew, or use whenUnsatisfiable: ScheduleAnyway.",
+        "Let the pool and the pod reach more domains, loosen maxSkew or minDomains, "
+        "or use whenUnsatisfiable: ScheduleAnyway.",
     )
 
 
@@ -229,7 +230,7 @@ def _affinity(r: Refusal) -> Explanation:
 
 def _anti_affinity(r: Refusal) -> Explanation:
     return Explanation(
-        f"Anti-affinity on {r.wanted} keeps the pod out of every {r.key} that {_who(r)} reaches{_counts(r)}.",
+        f"Anti-affinity ({r.wanted}) keeps the pod out of every {r.key} that {_who(r)} reaches{_counts(r)}.",
         "Allow more domains, run fewer replicas, or use a topology spread instead.",
     )
 

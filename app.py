@@ -1,0 +1,33 @@
+"""The dashboard's entry point: navigation, and nothing else."""
+
+import sys
+from pathlib import Path
+
+import streamlit as st
+
+# A checkout with only requirements.txt installed has the library here, not on the path.
+_SOURCE_ROOT = Path(__file__).resolve().parent / "core"
+if _SOURCE_ROOT.is_dir():
+    sys.path.insert(0, str(_SOURCE_ROOT))
+
+# The sidebar: each group's pages as (file in pages/, title, Material icon). The first page is the home page.
+PAGES = {
+    "Answer": [
+        ("plan", "Plan", "dns"),
+    ],
+}
+
+
+def main() -> None:
+    from pages.ui import layout
+
+    layout.set_up()
+    groups = {
+        group: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
+        for group, pages in PAGES.items()
+    }
+    st.navigation(groups, expanded=True).run()
+
+
+# As a plain script, a deep link into pages/ just after a start would run that page without `main`.
+app = st.App(main)

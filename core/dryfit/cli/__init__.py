@@ -1,0 +1,24 @@
+"""The command line: a file for each command."""
+
+import typer
+
+from dryfit.cli.plan import plan
+from dryfit.cli.serve import serve
+from dryfit.cli.terminal import exits_on_bad_input
+
+app = typer.Typer(
+    help="Learn which nodes Karpenter would launch, what they cost, and which pods would not run.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+for command in (
+    serve,
+    plan,
+):
+    app.command()(exits_on_bad_input(command))
+
+
+def main() -> None:
+    app(prog_name="dryfit")

@@ -1,0 +1,82 @@
+"""`dryfit plan`."""
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from dryfit import advice
+from dryfit.advice.wording import counted, dollar_range, percent
+from dryfit.catalog import load_catalog
+from dryfit.cli import terminal
+from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.formats import load
+from dryfit.formats.csv_out import to_csv
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    CSV = "csv"
+
+
+class Rows(StrEnum):
+    NODES = "nodes"
+    WORKLOADS = "workloads"
+    REASONS = "reasons"
+
+
+def plan(
+    paths: Paths,
+    output: Annotated[Format, typer.Option("--format", help="How to write the result.")] = Format.TABLE,
+    rows: Annotated[
+        Rows | None, typer.Option("--table", help="Write only this table, in full. CSV holds nodes unless told.")
+    ] = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Show the nodes that a cold start launches, their cost, and why any pod does not run."""
+    if rows and output is Format.JSON:
+        raise typer.BadParameter("JSON always holds every table", param_hint="--table")
+    result = advice.plan(load(*paths), load_catalog(catalog))
+    terminal.print_problems(result.warnings)
+    if output is Format.JSON:
+        terminal.print_data(json.dumps(result.to_dict(), indent=2) + "\n")
+    elif output is Format.TABLE and not rows:
+        _print_report(result)
+    else:
+        table = getattr(result, rows or Rows.NODES)
+        if output is Format.CSV:
+            terminal.print_data(to_csv(table))
+        else:
+            terminal.print_table(table)
+        if "usd_per_month" in table:
+            typer.echo(result.price_note, err=True)
+
+
+def _print_report(result: advice.Plan) -> None:
+    totals = result.totals
+    cost = dollar_range(totals.usd_per_month, totals.max_usd_per_month)
+    terminal.print_line(f"{cost} a month for {counted(totals.nodes, 'node')}", "bold")
+    terminal.print_line(result.price_note, "dim")
+    terminal.print_line(
+        f"Pods: {totals.pods_running:,} running, {totals.pods_pending:,} pending, {totals.pods_refused:,} refused"
+    )
+    terminal.print_line(
+        f"Efficiency (requested of allocatable): CPU {percent(totals.cpu_efficiency)}, "
+        f"memory {percent(totals.memory_efficiency)}"
+    )
+    for heading, table in (("Nodes", result.node_mix), ("Workloads", result.workloads.drop(columns="kind"))):
+        if not table.empty:
+            terminal.print_heading(heading)
+            terminal.print_table(table)
+    if result.blocked:
+        terminal.print_heading("Pods that do not run")
+    for blocked in result.blocked:
+        terminal.print_line(blocked.headline, "yellow")
+        for _, explanation in blocked.reasons:
+            terminal.print_line(explanation.sentence, indent=2)
+            terminal.print_line(explanation.remedy, "cyan", indent=4)
+    terminal.print_heading("Assumptions")
+    for assumption in result.assumptions:
+        terminal.print_line(assumption, "dim", indent=2)

@@ -1,0 +1,82 @@
+"""Writing to the terminal. All text is printed as it is: never as rich markup, and never with control codes."""
+
+from __future__ import annotations
+
+import functools
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, ParamSpec
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from dryfit.advice.wording import cell, column
+from dryfit.model.problems import InputError, Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+EXIT_BAD_INPUT = 2
+
+_CONTROL_CODES = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_UNWRAPPED_WIDTH = 10_000  # for a pipe or a file, where a wrapped line would defeat grep
+_P = ParamSpec("_P")
+
+
+def exits_on_bad_input(command: Callable[_P, None]) -> Callable[_P, None]:
+    @functools.wraps(command)
+    def guarded(*args: _P.args, **kwargs: _P.kwargs) -> None:
+        try:
+            command(*args, **kwargs)
+        except InputError as error:
+            print_problems(error.problems)
+            raise typer.Exit(EXIT_BAD_INPUT) from None
+
+    return guarded
+
+
+def print_problems(problems: Iterable[Problem]) -> None:
+    """To standard error, a line each."""
+    console = _console(stderr=True)
+    for problem in problems:
+        label = Text(f"{problem.severity}: ", "bold red" if problem.severity == "error" else "yellow")
+        console.print(Text.assemble(label, _literal(str(problem))), soft_wrap=True)
+
+
+def print_heading(text: str) -> None:
+    _console().print(_literal(f"\n{text}", "bold"))
+
+
+def print_line(text: str, style: str = "", indent: int = 0) -> None:
+    _console().print(Padding(_literal(text, style), (0, 0, 0, indent), expand=False))
+
+
+def print_table(frame: pd.DataFrame) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    columns = [column(name) for name in frame.columns]
+    for shown_as, dtype in zip(columns, frame.dtypes, strict=True):
+        table.add_column(_literal(shown_as.title), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
+    for row in frame.itertuples(index=False, name=None):
+        table.add_row(*(_literal(cell(shown_as, value)) for shown_as, value in zip(columns, row, strict=True)))
+    _console().print(table)
+
+
+def print_data(text: str) -> None:
+    """JSON or CSV for another program: UTF-8 and untouched line ends, whatever the locale."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write(text.encode())
+    sys.stdout.buffer.flush()
+
+
+def _console(*, stderr: bool = False) -> Console:
+    stream = sys.stderr if stderr else sys.stdout
+    return Console(stderr=stderr, width=None if stream.isatty() else _UNWRAPPED_WIDTH)
+
+
+def _literal(text: str, style: str = "") -> Text:
+    return Text(_CONTROL_CODES.sub(lambda code: ascii(code[0])[1:-1], text), style)

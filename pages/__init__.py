@@ -1,0 +1,1 @@
+"""The dashboard: a short file for each page, listed in app.py."""

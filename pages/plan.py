@@ -1,0 +1,48 @@
+"""Plan: the editor, beside what a cold start would launch."""
+
+import streamlit as st
+
+from dryfit.advice.wording import counted
+from dryfit.charts.nodes import node_mix_chart
+from pages.ui import layout, session, summary, widgets
+from pages.ui.editor import editor
+
+layout.header("Plan", "Which nodes would Karpenter launch, what would they cost, and which pods would not run?")
+
+left, right = st.columns([2, 3], gap="medium")
+with left:
+    editor(height_px=640)
+
+with right:
+    # One slot whether or not there are errors, so that the result below keeps its place.
+    with st.container():
+        result = layout.current_result()
+        if result is None:
+            st.stop()
+        plan = result.plan
+        summary.headline(plan.totals, plan.price_note)
+    if plan.warnings:
+        with st.expander(counted(len(plan.warnings), "warning"), icon=":material/warning:"):
+            widgets.problem_list(plan.warnings, result.text, key="warnings")
+    if plan.blocked:
+        st.subheader("Pods that do not run", anchor=False)
+        summary.blocked_cards(plan.blocked)
+    if plan.totals.nodes:
+        st.subheader("Nodes by pool and type", anchor=False)
+        figure = node_mix_chart(plan.node_mix, session.theme())
+        widgets.chart(figure, plan.node_mix, name="node-mix", description="Nodes by instance type and NodePool")
+
+st.subheader("Assumptions", anchor=False)
+widgets.bullets(plan.assumptions)
+
+nodes, workloads, reasons = st.tabs(["Nodes", "Workloads", "Reasons"])
+with nodes:
+    widgets.table(plan.nodes, name="nodes", empty="No node is launched.")
+with workloads:
+    widgets.table(plan.workloads, name="workloads", empty="There is no workload: add a Deployment, for example.")
+with reasons:
+    widgets.table(
+        plan.reasons, name="reasons", empty="No pod is pending or refused.", prose=["reason", "what_to_change"]
+    )
+
+widgets.note("Read: " + ", ".join(f"{count:,} {kind}" for kind, count in result.scenario.counts().items()))

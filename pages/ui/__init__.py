@@ -1,0 +1,1 @@
+"""What pages share: the session, the layout, the editor and widgets."""

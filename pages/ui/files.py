@@ -1,0 +1,54 @@
+"""Several files as the one text that the editor holds."""
+
+import json
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from dryfit.formats import decode_text
+from dryfit.formats.json_in import parse_json
+from dryfit.model.problems import InputError, Problem
+
+_SURROGATE_ESCAPES = re.compile(r"\\\\|((?:\\ud[89a-f][0-9a-f]{2})+)", re.IGNORECASE)
+
+
+class Opened(NamedTuple):
+    text: str
+    unread: tuple[Problem, ...] = ()  # files that are not text, or could not be opened
+
+
+def as_one_text(sources: Sequence[tuple[str, bytes]]) -> Opened:
+    """Among several files, each starts with a comment that names it. A single file keeps its line numbers."""
+    texts: list[str] = []
+    unread: list[Problem] = []
+    for name, data in sources:
+        try:
+            # A browser's text box turns every line end into \n.
+            text = decode_text(data, name).replace("\r\n", "\n").replace("\r", "\n")
+        except InputError as error:
+            unread.extend(error.problems)
+        else:
+            texts.append(f"# Source: {' '.join(name.split())}\n{_as_yaml(text)}" if len(sources) > 1 else text)
+    return Opened(join(texts), tuple(unread))
+
+
+def join(texts: Sequence[str]) -> str:
+    filled = [text for text in texts if text.strip()]
+    if len(filled) == 1:
+        return filled[0]
+    return "---\n".join(_as_yaml(text).removesuffix("\n") + "\n" for text in filled)
+
+
+def _as_yaml(text: str) -> str:
+    """JSON is YAML, but for objects in a row with nothing between them, and emoji written as escaped pairs."""
+    if not text.lstrip().startswith(("{", "[")):
+        return text
+    try:
+        documents = [text[document.span.start : document.span.end] for document in parse_json(text)]
+    except ValueError:
+        return text  # reading the whole text will say what is wrong
+    return _SURROGATE_ESCAPES.sub(_unescaped, "\n---\n".join(documents))
+
+
+def _unescaped(match: re.Match[str]) -> str:
+    return str(json.loads(f'"{match[1]}"')).encode(errors="replace").decode() if match[1] else match[0]

@@ -1,0 +1,121 @@
+"""One visitor's state. The scenario's YAML text is the only source of truth, and all else is computed from it.
+
+Read with `text`, `result` and `errors`; change the scenario only through `set_text`.
+"""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast
+
+import streamlit as st
+
+from dryfit import advice
+from dryfit.catalog import Catalog
+from dryfit.charts.theme import Theme
+from dryfit.formats import loads
+from dryfit.model.problems import InputError, Problem
+from dryfit.model.scenario import Scenario
+from pages.ui import startup
+
+TEXT_NAME = "editor"  # the file that problems in the text name
+
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a valid text gives. Visitors with the same text share it, so change nothing in it."""
+
+    text: str
+    scenario: Scenario
+    catalog: Catalog
+    _computed: dict[Hashable, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def plan(self) -> advice.Plan:
+        return self.compute(advice.plan)
+
+    def compute(
+        self, function: Callable[Concatenate[Scenario, Catalog, _P], _T], *args: _P.args, **kwargs: _P.kwargs
+    ) -> _T:
+        """`function(scenario, catalog, ...)`, run once for this text. Pass a library function and hashable values."""
+        key = (function, args, frozenset(kwargs.items()))
+        if key not in self._computed:
+            self._computed[key] = function(self.scenario, self.catalog, *args, **kwargs)
+        return cast(_T, self._computed[key])
+
+
+@dataclass
+class _Session:
+    text: str
+    evaluated_text: str | None = None
+    last_good: Result | None = None
+    errors: tuple[Problem, ...] = ()
+    unread_files: tuple[Problem, ...] = ()
+    theme: Theme = field(default_factory=Theme)
+
+
+def text() -> str:
+    return _session().text
+
+
+def set_text(new_text: str) -> None:
+    """Replace the scenario. Call it from a widget's callback, or follow it with `st.rerun()`."""
+    session = _session()
+    session.text = new_text
+    session.unread_files = ()
+
+
+def result() -> Result | None:
+    """That of the text or, while the text has errors, of the last one that had none. None for a blank text."""
+    return _evaluated().last_good
+
+
+def errors() -> tuple[Problem, ...]:
+    """Why the text cannot be read, with the warnings found beside the errors. Empty if `result` is up to date."""
+    return _evaluated().errors
+
+
+def unread_files() -> tuple[Problem, ...]:
+    """Files that never reached the text, until it next changes."""
+    return _session().unread_files
+
+
+def report_unread_files(problems: tuple[Problem, ...]) -> None:
+    _session().unread_files = problems
+
+
+def theme() -> Theme:
+    """For every chart, so that a series keeps its colour across edits and pages."""
+    session = _session()
+    session.theme.dark = st.context.theme.type == "dark"
+    return session.theme
+
+
+def _session() -> _Session:
+    if "session" not in st.session_state:
+        opened = startup.opening_text()
+        st.session_state["session"] = _Session(opened.text, unread_files=opened.unread)
+    return cast(_Session, st.session_state["session"])
+
+
+def _evaluated() -> _Session:
+    session = _session()
+    current = session.text
+    if session.evaluated_text != current:
+        try:
+            session.last_good = _evaluate(current) if current.strip() else None
+            session.errors = ()
+        except InputError as error:
+            session.errors = error.problems
+        session.evaluated_text = current
+    return session
+
+
+@st.cache_resource(max_entries=16, ttl="1h", show_spinner="Planning…")
+def _evaluate(scenario_text: str) -> Result:
+    evaluated = Result(scenario_text, loads(scenario_text, TEXT_NAME), startup.catalog())
+    # Some input errors, such as an unknown region, show only against the catalog.
+    evaluated.compute(advice.plan)
+    return evaluated

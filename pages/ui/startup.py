@@ -1,0 +1,44 @@
+"""What `dryfit serve` was started with. Under plain `streamlit run`: the default example and the built-in catalog."""
+
+import json
+import os
+from pathlib import Path
+
+import streamlit as st
+
+from dryfit.advice.examples import examples
+from dryfit.catalog import Catalog, load_catalog
+from dryfit.cli.serve import CATALOG_VARIABLE, PATHS_VARIABLE
+from dryfit.formats.loading import _contents, _files
+from dryfit.model.problems import Problem
+from pages.ui import files
+
+
+@st.cache_resource(show_spinner=False)
+def catalog() -> Catalog:
+    return load_catalog(os.environ.get(CATALOG_VARIABLE) or None)
+
+
+def opening_text() -> files.Opened:
+    """Files are read for each visit, so reloading the page picks up what changed on disk."""
+    paths: list[str] = json.loads(os.environ.get(PATHS_VARIABLE, "[]"))
+    if not paths:
+        return files.Opened(examples()[0].text)
+    sources: list[tuple[str, bytes]] = []
+    unread: list[Problem] = []
+    for path in paths:
+        is_stream = path == "-" or Path(path).is_fifo()
+        found, problems = _read_once(path) if is_stream else _read(path)
+        sources += found
+        unread += problems
+    opened = files.as_one_text(sources)
+    return files.Opened(opened.text, (*unread, *opened.unread))
+
+
+def _read(path: str) -> tuple[list[tuple[str, bytes]], list[Problem]]:
+    problems: list[Problem] = []
+    return list(_contents(_files(Path(path), problems), problems)), problems
+
+
+# A pipe gives its bytes only once.
+_read_once = st.cache_resource(_read, show_spinner="Reading the input…")

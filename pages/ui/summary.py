@@ -1,0 +1,48 @@
+"""A cluster's headline figures, and the pods that do not run."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from dryfit.advice.blocked import Blocked
+from dryfit.advice.totals import Totals
+from dryfit.advice.wording import dollar_range, percent
+from pages.ui import widgets
+
+_MAX_CARDS = 6
+_EFFICIENCY_HELP = "What pods and DaemonSets request, as a share of what the nodes can allocate."
+
+
+def headline(totals: Totals, price_note: str) -> None:
+    with st.container(border=True):
+        cost, nodes = st.columns([4, 1])
+        with cost:
+            widgets.metric(
+                "Monthly cost",
+                dollar_range(totals.usd_per_month, totals.max_usd_per_month),
+                key="cost",
+                detail=price_note,
+                help="Instances alone. With spot, a range: EC2 may pick any offering that Karpenter sends.",
+            )
+        with nodes:
+            spot = f"{totals.spot_nodes:,} spot" if totals.spot_nodes else ""
+            widgets.metric("Nodes", f"{totals.nodes:,}", key="nodes", detail=spot)
+        figures = (
+            ("running", "Running", f"{totals.pods_running:,}", "pods", None),
+            ("pending", "Pending", f"{totals.pods_pending:,}", "pods", "They exist, and get no node."),
+            ("refused", "Refused", f"{totals.pods_refused:,}", "pods", "Admission stops them from being created."),
+            ("cpu", "CPU", percent(totals.cpu_efficiency), "efficiency", _EFFICIENCY_HELP),
+            ("memory", "Memory", percent(totals.memory_efficiency), "efficiency", _EFFICIENCY_HELP),
+        )
+        for place, (key, label, value, detail, help_text) in zip(st.columns(len(figures)), figures, strict=True):
+            with place:
+                widgets.metric(label, value, key=key, detail=detail, help=help_text)
+
+
+def blocked_cards(blocked: Sequence[Blocked]) -> None:
+    with st.container(key="blocked", gap=None):
+        for each in blocked[:_MAX_CARDS]:
+            tone: widgets.Tone = "error" if each.status == "refused" else "warning"
+            widgets.card(each.headline, (explanation for _, explanation in each.reasons), tone)
+    if len(blocked) > _MAX_CARDS:
+        st.caption(f"{len(blocked) - _MAX_CARDS:,} more are in the Reasons table.")

@@ -1,0 +1,129 @@
+"""Widgets that show a user's text as it is.
+
+Streamlit renders Markdown, images included, in `st.markdown`, `st.caption`, `st.error`, `st.metric` and every label.
+Give those only dryfit's own words, and send names, messages and anything else from a manifest through this module,
+`st.text`, `st.code` or a selectbox's options.
+"""
+
+from collections.abc import Iterable, Sequence
+from html import escape
+from typing import Any, Literal
+
+import pandas as pd
+import streamlit as st
+
+from dryfit.advice.wording import column
+from dryfit.formats.csv_out import to_csv
+from dryfit.model.problems import Problem
+from pages.ui import session
+
+Tone = Literal["error", "warning", "neutral"]
+
+_MAX_PROBLEM_CARDS = 20
+_MAX_SOURCE_LINE_CHARS = 200
+_PROSE_WIDTH_PX = 330
+_PROSE_ROW_PX = 96
+
+
+def note(text: str) -> None:
+    """Small print."""
+    st.html(f'<div class="dryfit-note">{escape(text)}</div>')
+
+
+def bullets(items: Iterable[str]) -> None:
+    st.html(f'<ul class="dryfit-list">{"".join(f"<li>{escape(item)}</li>" for item in items)}</ul>')
+
+
+def card(title: str, points: Iterable[tuple[str, str]], tone: Tone = "neutral") -> None:
+    """Each point is a sentence and what to do about it, which may be empty."""
+    st.html(_card(title, points, tone))
+
+
+def metric(label: str, value: str, *, key: str, detail: str = "", help: str | None = None) -> None:
+    """`value` is a figure from `dryfit.advice.wording`; only `detail` may hold a user's text."""
+    with st.container(key=f"metric-{key}", gap=None):
+        # Two dollar signs would open a formula.
+        st.metric(label, value.replace("$", r"\$"), help=help)
+        if detail:
+            note(detail)
+
+
+def problem_list(problems: Sequence[Problem], text: str, *, key: str) -> None:
+    """Errors first, each with its lines of `text`, because the editor shows no line numbers."""
+    ordered = sorted(problems, key=lambda problem: problem.severity != "error")
+    lines = text.replace("\r\n", "\n").split("\n")
+    with st.container(key=key):
+        st.html("".join(_problem_card(problem, lines) for problem in ordered[:_MAX_PROBLEM_CARDS]))
+        if len(ordered) > _MAX_PROBLEM_CARDS:
+            st.caption(f"The first {_MAX_PROBLEM_CARDS} are above. All {len(ordered):,}:")
+            table(pd.DataFrame([problem.model_dump() for problem in ordered]), name=key, prose=["cause", "fix"])
+
+
+def table(frame: pd.DataFrame, *, name: str, empty: str = "Nothing to show.", prose: Sequence[str] = ()) -> None:
+    """A table with titles and number formats from its column names, and a button that downloads `name`.csv.
+
+    `prose` names the columns that hold sentences, which wrap.
+    """
+    if frame.empty:
+        st.caption(empty)
+        return
+    config = {key: _column_config(key, _PROSE_WIDTH_PX if key in prose else None) for key in frame.columns}
+    st.dataframe(frame, hide_index=True, column_config=config, row_height=_PROSE_ROW_PX if prose else None)
+    csv_button(frame, name=name)
+
+
+def chart(figure: Any, data: pd.DataFrame, *, name: str, description: str) -> None:
+    """A figure from `dryfit.charts`, and a button that downloads its data. `description` is for screen readers."""
+    with st.container(gap=None):
+        st.plotly_chart(figure, key=f"chart-{name}", config={"displayModeBar": False}, alt=description)
+        csv_button(data, name=name)
+
+
+def csv_button(frame: pd.DataFrame, *, name: str) -> None:
+    """Where the table holds money, the note that prices are estimates goes beside it."""
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.download_button(
+            f"{name}.csv",
+            # With the byte order mark, Excel reads the file as UTF-8.
+            lambda: to_csv(frame).encode("utf-8-sig"),
+            file_name=f"{name}.csv",
+            mime="text/csv",
+            key=f"download-{name}",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
+        if any(column(key).is_dollars for key in frame.columns) and (result := session.result()):
+            note(result.plan.price_note)
+
+
+def _column_config(name: str, width_px: int | None) -> Any:
+    shown_as = column(name)
+    if shown_as.decimals is None:
+        return st.column_config.Column(shown_as.title, width=width_px)
+    return st.column_config.NumberColumn(shown_as.title, format=f"%,.{shown_as.decimals}f")
+
+
+def _card(title: str, points: Iterable[tuple[str, str]], tone: Tone, footer_html: str = "") -> str:
+    body = "".join(
+        f"<p>{escape(sentence)}</p>" + (f'<p class="remedy">{escape(remedy)}</p>' if remedy else "")
+        for sentence, remedy in points
+    )
+    return f'<div class="dryfit-card {tone}"><strong>{escape(title)}</strong>{body}{footer_html}</div>'
+
+
+def _problem_card(problem: Problem, lines: Sequence[str]) -> str:
+    is_in_text = problem.file == session.TEXT_NAME
+    place = ("" if is_in_text else problem.file, f"line {problem.line}" if problem.line else "", problem.object)
+    title = " · ".join(filter(None, (problem.severity.capitalize(), *place)))
+    sentence = ": ".join(filter(None, (problem.field, problem.cause)))
+    source = _source(lines, problem.line) if is_in_text and 0 < problem.line <= len(lines) else ""
+    return _card(title, [(sentence, problem.fix)], problem.severity, source)
+
+
+def _source(lines: Sequence[str], at: int) -> str:
+    rows = (
+        f'<div class="{"at" if line == at else ""}">{line:>4} {escape(lines[line - 1][:_MAX_SOURCE_LINE_CHARS])}</div>'
+        for line in range(max(1, at - 1), min(len(lines), at + 1) + 1)
+    )
+    return f'<div class="dryfit-source">{"".join(rows)}</div>'

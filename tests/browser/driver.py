@@ -1,0 +1,136 @@
+"""Starts the dashboard, and uses it as a visitor would.
+
+Nothing here waits for a fixed time. After an action, assert with Playwright's `expect`, which retries.
+"""
+
+import csv
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+TIMEOUT_MS = 90_000  # generous: reached only by a test that fails
+SOURCE_ROOT = Path(__file__).parents[2] / "core"
+
+
+@contextmanager
+def serving(*arguments, folder, stdin=b""):
+    """Runs `dryfit serve` in `folder`, where it leaves server.log, and yields its address."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "dryfit", "serve", *map(str, arguments), "--port", str(port), "--no-browser"]
+    log = folder / "server.log"
+    with log.open("wb") as output:
+        env = os.environ | {"PYTHONPATH": str(SOURCE_ROOT)}
+        server = subprocess.Popen(command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=output, stderr=output)
+    try:
+        server.stdin.write(stdin)
+        server.stdin.close()
+        deadline = time.monotonic() + TIMEOUT_MS / 1000
+        while not _listens(port):
+            assert server.poll() is None, log.read_text()
+            assert time.monotonic() < deadline, log.read_text()
+            time.sleep(0.1)
+        yield f"http://127.0.0.1:{port}"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def _listens(port):
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
+class Dashboard:
+    def __init__(self, page, url):
+        self.page = page
+        self.url = url
+        self.editor = page.get_by_role("textbox", name="Manifests")
+
+    def open(self, path=""):
+        """A new visit, by a deep link if there is a `path`: the page's file name. The home page has none."""
+        self.page.goto(f"{self.url}/{path}")
+        expect(self.page.get_by_role("heading", level=1)).to_be_visible()
+        expect(self.page.get_by_text("Page not found")).to_have_count(0)
+        return self.settle()
+
+    def go_to(self, title):
+        """Another page, in the same visit."""
+        self.page.get_by_test_id("stSidebarNav").get_by_role("link").filter(
+            has=self.page.get_by_text(title, exact=True)
+        ).click()
+        expect(self.page.get_by_role("heading", level=1)).to_have_text(title)
+        return self.settle()
+
+    def settle(self):
+        """Waits for a run that has begun to end, and fails if the page shows a traceback."""
+        expect(self.page.get_by_test_id("stApp")).to_have_attribute("data-test-script-state", "notRunning")
+        expect(self.page.locator('[data-stale="true"], [data-testid="stSkeleton"]')).to_have_count(0)
+        assert self.page.get_by_test_id("stException").all_inner_texts() == []
+        return self
+
+    @contextmanager
+    def rerun(self):
+        """Around an action that reruns the page: waits for that run, however soon or late it starts."""
+        self.settle()
+        self.page.get_by_test_id("stApp").evaluate(
+            """app => {
+                window.hasRerun = false;
+                new MutationObserver((_, observer) => {
+                    if (app.dataset.testScriptState === "notRunning") {
+                        window.hasRerun = true;
+                        observer.disconnect();
+                    }
+                }).observe(app, {attributeFilter: ["data-test-script-state"]});
+            }"""
+        )
+        yield
+        self.page.wait_for_function("window.hasRerun")
+        self.settle()
+
+    def paste(self, text):
+        with self.rerun():
+            self.editor.fill(text)
+            self.editor.press("Control+Enter")
+
+    def upload(self, files):
+        """`files` maps names to bytes."""
+        payloads = [{"name": name, "mimeType": "text/plain", "buffer": data} for name, data in files.items()]
+        with self.rerun():
+            self.page.locator("input[type=file]").set_input_files(payloads)
+
+    def choose(self, key, option):
+        """Picks from the selectbox with this `key`. A click would scroll to it, and scrolling closes its list."""
+        with self.rerun():
+            box = self.part(key).get_by_role("combobox")
+            box.fill(option)
+            box.press("ArrowDown")
+            self.page.get_by_role("option", name=option, exact=True).click()
+
+    def open_example(self, title):
+        self.choose("example", title)
+
+    def part(self, key):
+        """The widget or container with this Streamlit `key`."""
+        return self.page.locator(f".st-key-{key}")
+
+    def metric(self, key):
+        return self.part(f"metric-{key}").get_by_test_id("stMetricValue")
+
+    def open_tab(self, name):
+        self.page.get_by_role("tab", name=name).click()
+
+    def download_csv(self, name):
+        """The rows of the table called `name`, as dicts."""
+        with self.page.expect_download() as download:
+            self.part(f"download-{name}").get_by_role("button").click()
+        assert download.value.suggested_filename == f"{name}.csv"
+        with Path(download.value.path()).open(encoding="utf-8-sig", newline="") as file:
+            return list(csv.DictReader(file))

@@ -1,0 +1,52 @@
+"""The session's rules, without a browser."""
+
+from streamlit.testing.v1 import AppTest
+
+from dryfit import advice
+from dryfit.formats import loads
+from pages.ui import files
+from tests.advice.small_cluster import POOL, deployment, manifests
+
+
+def any_page():
+    import streamlit as st
+
+    from pages.ui import layout, session
+
+    if "new_text" in st.session_state:
+        session.set_text(st.session_state.pop("new_text"))
+    st.text(layout.start_page("Title", "Question?").plan.totals.nodes)
+
+
+def show(app, text):
+    app.session_state["new_text"] = text
+    assert not app.run(timeout=90).exception
+    return [element.value for element in app.text]
+
+
+def test_a_text_is_planned_once_and_an_invalid_one_keeps_the_last_result(monkeypatch):
+    planned = []
+    plan = advice.plan
+    monkeypatch.setattr(advice, "plan", lambda *args: planned.append(args) or plan(*args))
+    app = AppTest.from_function(any_page)
+    two, five = (manifests(POOL, deployment("planned-once", replicas)) for replicas in (2, 5))
+
+    assert [show(app, text) for text in (two, two, five, two)] == [["2"], ["2"], ["5"], ["2"]]
+    assert len(planned) == 2
+
+    assert show(app, "kind: [") == ["2"]
+    assert "last text" in app.error[0].value
+    assert show(app, "") == []
+
+
+def test_files_joined_for_the_editor_read_as_they_do_apart():
+    config_map = '{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "%s"}}'
+    sources = [
+        ("no-last-newline.yaml", POOL.rstrip().encode("utf-8-sig")),
+        ("marked.yaml", f"%YAML 1.1\n---\n{deployment()}...\n".encode()),
+        ("empty.yaml", b""),
+        ("stream.json", (config_map % "a" + "\n" + config_map % "b").encode("utf-16")),
+        ("tabs.json", (config_map % r"c\ud83d\ude00").replace(", ", ",\n\t").encode()),
+    ]
+    scenario = loads(files.as_one_text(sources).text, "editor")
+    assert scenario.counts() == {"ConfigMap": 3, "Deployment": 1, "NodePool": 1}
