@@ -15,6 +15,7 @@ from tests.properties.cluster_view import (
     accepts,
     any_term_holds,
     holds,
+    node_expressions,
     pod_requests,
     tolerates,
 )
@@ -107,7 +108,11 @@ def placements(cluster):
 
 def node_affinity(cluster):
     for node, key, workload in placements(cluster):
-        if not accepts(workload.template, node.labels, node.is_known):
+        # Karpenter reads two demands on one label that contradict each other as "must not exist", and launches a node
+        # without that label for the pod.
+        mentions = Counter([*workload.template.node_selector, *(e.key for e in node_expressions(workload.template))])
+        excused = node.open_keys | {label for label, n in mentions.items() if n > 1 and label not in node.labels}
+        if not accepts(workload.template, node.labels, lambda label, excused=excused: label not in excused):
             yield f"{key} does not select {node.result}"
 
 

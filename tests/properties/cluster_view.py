@@ -7,11 +7,19 @@ ZONE = "topology.kubernetes.io/zone"
 HOSTNAME = "kubernetes.io/hostname"
 CAPACITY_TYPE = "karpenter.sh/capacity-type"
 GPU = "nvidia.com/gpu"
+OLDER_SPELLINGS = {
+    "topology.ebs.csi.aws.com/zone": ZONE,
+    "failure-domain.beta.kubernetes.io/zone": ZONE,
+    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
+    "beta.kubernetes.io/arch": "kubernetes.io/arch",
+    "beta.kubernetes.io/os": "kubernetes.io/os",
+    "beta.kubernetes.io/instance-type": "node.kubernetes.io/instance-type",
+}
 
 
 def holds(expression, labels):
     """Kubernetes' own reading of one selector expression."""
-    value = labels.get(expression.key.replace("topology.ebs.csi.aws.com/zone", ZONE))
+    value = labels.get(expression.key)
     match expression.operator:
         case "In" | "NotIn":
             return (value in expression.values) == (expression.operator == "In")
@@ -31,6 +39,11 @@ def accepts(template, labels, is_known=lambda key: True):
     """Whether a pod's node selector and required node affinity allow these labels."""
     selected = all(labels.get(key) == value for key, value in template.node_selector.items() if is_known(key))
     return selected and any_term_holds(template.required_node_terms, labels, is_known)
+
+
+def node_expressions(template):
+    terms = [*template.required_node_terms, *(preference.expressions for preference in template.preferred_node_terms)]
+    return [expression for term in terms for expression in term]
 
 
 def tolerates(template, taints):
@@ -132,12 +145,11 @@ class Cluster:
             CAPACITY_TYPE: result["capacity_type"],
             "karpenter.sh/nodepool": pool.name,
         }
+        labels |= {older: labels[key] for older, key in OLDER_SPELLINGS.items() if key in labels}
         # A pod's `NotIn` on a label that the pool leaves undefined defines it on the claim. Karpenter then lets other
         # pods narrow it, and labels the node with some value that is left.
         undecided = list(pool.requirements)
         for key in result["pods"]:
-            template = self.workloads[key].template
-            terms = [*template.required_node_terms, *(p.expressions for p in template.preferred_node_terms)]
-            undecided += [expression for term in terms for expression in term if expression.operator == "NotIn"]
+            undecided += [e for e in node_expressions(self.workloads[key].template) if e.operator == "NotIn"]
         open_keys = {e.key for e in undecided if e.key not in labels and not e.key.startswith("karpenter.k8s.aws/")}
         return Node(result["name"], result, pool, size, labels, result["pods"], open_keys)
