@@ -1,92 +1,118 @@
 """Manifests to a scenario."""
 
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
 from dryfit.formats.kinds import KINDS
-from dryfit.formats.convert import settings as S
-from dryfit.model.durations import parse_duration
-from dryfit.model.scenario import Scenario
-from dryfit.model.settings import Apply, Settings
+from dryfit.formats.limits import MAX_PODS, MAX_PROBLEMS
+from dryfit.formats.ownership import without_owned
+from dryfit.formats.reading import Entry, read, refreshed
+from dryfit.formats.references import Links, References
+from dryfit.formats.report import Note, Report
+from dryfit.formats.timeline import Timeline
+from dryfit.model.base import Named, Source
 from dryfit.model.problems import InputError, Problem
+from dryfit.model.scenario import Manifest, Scenario
+from dryfit.model.settings import Settings
 
-FIELD = {
-    "NodePool": "pools",
-    "EC2NodeClass": "node_classes",
-    "DaemonSet": "daemon_sets",
-    "ResourceQuota": "quotas",
-    "LimitRange": "limit_ranges",
-    "PriorityClass": "priority_classes",
-    "RuntimeClass": "runtime_classes",
-    "Namespace": "namespaces",
-    "StorageClass": "storage_classes",
-    "PersistentVolumeClaim": "volume_claims",
-    "HorizontalPodAutoscaler": "autoscalers",
-    "PodDisruptionBudget": "disruption_budgets",
-}
+_MOST_ALIKE = 5  # warnings that differ only in their object
+
+Found = list[tuple[Entry, Note]]
 
 
-def _clean(v, times=()):
-    if isinstance(v, dict):
-        return {
-            k: parse_duration(str(x)) if k in times else _clean(x, () if k == "apply" else times)
-            for k, x in v.items()
-            if x is not None
-        }
-    return [_clean(x, times) for x in v] if isinstance(v, list) else v
+def build_scenario(manifests: Iterable[Manifest]) -> Scenario:
+    """A scenario from manifests, whose bodies may have been patched. Problems point at each object's first line."""
+    return assemble([Entry(refreshed(manifest)) for manifest in manifests])
 
 
-def _convert(body, source):
-    convert, namespaced = KINDS[body["kind"]]
-    meta = body.get("metadata", {})
-    return convert(
-        body,
-        {
-            "name": meta.get("name", ""),
-            "namespace": meta.get("namespace", "default") if namespaced else "",
-            "source": source,
-        },
-    )
+def assemble(entries: Sequence[Entry], earlier: Sequence[Problem] = ()) -> Scenario:
+    """Raises InputError if there is any error, here or among the `earlier` problems."""
+    found: Found = []
+    models = _read_all(without_owned(entries), found)
+    links = Links(models.values())
+    collections: dict[str, Any] = {}
+    for entry, model in models.items():
+        if isinstance(model, Named) and (collection := KINDS[entry.manifest.kind].collection):
+            collections.setdefault(collection, []).append(links.complete(model))
+    scenario = Scenario(**collections, manifests=tuple(entry.manifest for entry in entries))
+    is_whole = not any(item.severity == "error" for item in (*earlier, *(note for _, note in found)))
+    # An object in error is missing from the scenario, and whatever names it would be blamed for that.
+    settings = _link(scenario, models, links, found) if is_whole else scenario.settings
+    problems = _problems(found, earlier)
+    if any(problem.severity == "error" for problem in problems):
+        raise InputError(problems)
+    return scenario.model_copy(update={"settings": settings, "warnings": tuple(problems)})
 
 
-def build_scenario(manifests):
-    manifests = tuple(manifests)
-    fields, settings = {}, Settings()
-    for m in manifests:
-        if m.kind not in KINDS:
+def _read_all(entries: Iterable[Entry], found: Found) -> dict[Entry, Named | Settings]:
+    """Each object once, in order of namespace and name."""
+    first: dict[tuple[str, str, str], tuple[Entry, Named | Settings]] = {}
+    for entry in sorted(entries, key=lambda entry: _order(entry.manifest)):
+        manifest, reading = entry.manifest, read(entry.manifest)
+        found += [(entry, note) for note in reading.notes]
+        if reading.model is None:
             continue
-        try:
-            body = _clean(m.body, ("at", "until", "every", "duration", "startupTime") if m.kind == "Scenario" else ())
-            model = _convert(body, m.source)
-        except (ValueError, KeyError, TypeError, AttributeError) as error:
-            raise InputError(
-                [
-                    Problem(
-                        severity="error",
-                        file=m.source.file,
-                        line=m.source.line,
-                        object=f"{m.kind} {m.name}",
-                        cause=repr(error),
-                    )
-                ]
-            ) from error
-        if m.kind == "Scenario":
-            spec = body.get("spec", {})
-            events = [
-                S.scale(e, e["scale"]["workload"])
-                if "scale" in e
-                else S.outage(e)
-                if "unavailable" in e
-                else Apply(at_s=e["at"], object=_convert(e["apply"], m.source))
-                for e in spec.get("events", ())
-            ]
-            settings = model.model_copy(
-                update={
-                    "events": tuple(events),
-                    "demand": tuple(S.demand(d, d["workload"]) for d in spec.get("demand", ())),
-                }
+        is_scenario = isinstance(reading.model, Settings)
+        identity = ("", "", manifest.kind) if is_scenario else (manifest.namespace, manifest.name, manifest.kind)
+        other, _ = first.setdefault(identity, (entry, reading.model))
+        if other is not entry and _meaning(other.manifest) != _meaning(manifest):
+            place = f"{other.manifest.source.file}:{other.manifest.source.line}"
+            what = "another Scenario" if is_scenario else "a different object of this kind and name"
+            found.append(
+                (entry, Note("error", ("metadata", "name"), f"there is {what} at {place}", "keep one of them"))
             )
-        else:
-            fields.setdefault(FIELD.get(m.kind, "workloads"), []).append(model)
-    return Scenario(
-        settings=settings,
-        manifests=manifests,
-        **{k: tuple(sorted(v, key=lambda o: (o.namespace, o.name))) for k, v in fields.items()},
-    )
+    return dict(first.values())
+
+
+def _order(manifest: Manifest) -> tuple[str, str, str, str, int]:
+    return manifest.namespace, manifest.name, manifest.kind, manifest.source.file, manifest.source.line
+
+
+def _meaning(manifest: Manifest) -> object:
+    reading = read(manifest)
+    return reading.model and reading.model.model_copy(update={"source": Source()}), reading.spec
+
+
+def _link(scenario: Scenario, models: Mapping[Entry, Named | Settings], links: Links, found: Found) -> Settings:
+    """Resolves and checks every name that one object has for another."""
+    home, settings = next(((e, m) for e, m in models.items() if isinstance(m, Settings)), (None, scenario.settings))
+    report = Report()
+    timeline = Timeline(settings, scenario.workloads_by_key, links, report)
+    if home:
+        settings = timeline.resolve(read(home.manifest).spec)
+        found += [(home, note) for note in report.notes]
+    names = [(m.kind, m.namespace, m.name) for m in scenario.manifests]
+    references = References(scenario, names + [(kind, m.namespace, m.name) for _, kind, m in timeline.applied])
+    for entry, model in models.items():
+        found += [(entry, note) for note in references.dangling(model)]
+    for path, _, applied in timeline.applied:
+        found += [(home, n._replace(path=path + n.path)) for n in references.dangling(applied) if home]
+    if (total := sum(timeline.most_replicas.values())) > MAX_PODS:
+        key, most = max(timeline.most_replicas.items(), key=lambda pair: pair[1])
+        workload = scenario.workloads_by_key.get(key)
+        own = (e for e, m in models.items() if workload and workload.replicas == most and m.source == workload.source)
+        cause = f"the workloads want {total:,} pods, {most:,} of them in {key}, and the limit is {MAX_PODS:,}"
+        found.append(
+            (next(own, home or next(iter(models))), Note("error", ("spec", "replicas"), cause, "lower replicas"))
+        )
+    return settings
+
+
+def _problems(found: Found, earlier: Sequence[Problem]) -> list[Problem]:
+    """Errors first, then by place. A dump repeats one warning for thousands of objects, so repeats are counted."""
+    alike: Counter[tuple[str, Note]] = Counter()
+    kept = []
+    for entry, note in found:
+        alike[entry.manifest.kind, note] += 1
+        if note.severity == "error" or alike[entry.manifest.kind, note] <= _MOST_ALIKE:
+            kept.append((entry, note, alike[entry.manifest.kind, note] == _MOST_ALIKE))
+    kept.sort(key=lambda item: item[1].severity)
+    problems = list(earlier)
+    for entry, note, is_last in kept[:MAX_PROBLEMS]:
+        more = alike[entry.manifest.kind, note] - _MOST_ALIKE if is_last and note.severity == "warning" else 0
+        problems.append(entry.problem(note._replace(cause=f"{note.cause} (also in {more:,} more)") if more else note))
+    problems.sort(key=lambda problem: (problem.severity, problem.file, problem.line))
+    if left_out := len(kept[MAX_PROBLEMS:]) + len(problems[MAX_PROBLEMS:]):
+        return [*problems[:MAX_PROBLEMS], Problem(cause=f"{left_out:,} more problems are not listed")]
+    return problems

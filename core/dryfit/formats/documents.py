@@ -24,6 +24,7 @@ class Repeat(NamedTuple):
 @dataclass(slots=True)
 class Document:
     value: Any
+    text: str  # what the spans point into
     span: Span
     item_spans: list[Span] = field(default_factory=list)  # of a List's items
     repeats: list[Repeat] = field(default_factory=list)

@@ -38,7 +38,7 @@ class _Scanner:
             self._item_spans, self._repeated = [], {}
             value = self._object() if self._peek() == "{" else self._items()
             repeats = list(self._repeats(value, ())) if self._repeated else []
-            yield Document(value, Span(start, self._at, line, 0), self._item_spans, repeats)
+            yield Document(value, self._text, Span(start, self._at, line, 0), self._item_spans, repeats)
 
     def _object(self) -> Fields:
         pairs = []

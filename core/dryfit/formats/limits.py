@@ -5,4 +5,4 @@ MAX_DEPTH = 100
 MAX_ALIAS_VALUES = 1_000_000  # values that the aliases of one file may add
 MAX_ALIAS_CHARACTERS = MAX_BYTES
 MAX_PODS = 1_000_000
-MAX_WARNINGS = 1000
+MAX_PROBLEMS = 1000  # listed; the rest are counted

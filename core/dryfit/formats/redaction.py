@@ -11,10 +11,14 @@ from dryfit.formats.yaml_in import too_deep
 
 UNQUOTED = "dropped-unquoted-"  # the value was no string, which the API server rejects
 _MARKER = re.compile(r"dropped-(?:unquoted-)?[0-9a-f]{12}")
-_DATA_KINDS = ("Secret", "ConfigMap", "SecretList", "ConfigMapList")
+_DATA_KINDS = ("Secret", "ConfigMap")
 _DATA_FIELDS = ("data", "stringData", "binaryData")
 # Each of these annotations holds a copy of the whole object.
-_COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original", "objectset.rio.cattle.io/applied")
+_COPIES = (
+    "kubectl.kubernetes.io/last-applied-configuration",
+    "kapp.k14s.io/original",
+    "objectset.rio.cattle.io/applied",
+)
 _HIDDEN_KEYS = frozenset({"env", "managedFields", *_COPIES})
 _encode = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
@@ -53,8 +57,8 @@ def _hide(key: str, value: Any) -> Any:
         return _marker(value)
     if isinstance(value, list):
         return [_hide_variable(item) if isinstance(item, dict) else _marker(item) for item in value]
-    # A label or a tag may be called `env` too, so plain text stays.
-    return _hide_values(value) if isinstance(value, dict) else value
+    # A label or a tag may be called `env` too, so text stays unless it assigns something.
+    return _hide_values(value) if isinstance(value, dict) or "=" in str(value) else value
 
 
 def _hide_variable(variable: Fields) -> Fields:

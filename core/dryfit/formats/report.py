@@ -18,7 +18,8 @@ class Note(NamedTuple):
 
 
 class Report:
-    def __init__(self) -> None:
+    def __init__(self, *, for_api_server: bool = True) -> None:
+        self._for_api_server = for_api_server
         self.notes: list[Note] = []
         self.errors = 0
 
@@ -27,7 +28,10 @@ class Report:
 
     def reject(self, path: Path, cause: str, fix: str = "") -> None:
         """Something that the cluster would refuse, though its meaning is clear."""
-        self.warn(path, f"{cause}, so the API server would reject it", fix)
+        self.warn(path, f"{cause}, so the API server would reject it" if self._for_api_server else cause, fix)
+
+    def unmodelled(self, path: Path, what: str, consequence: str) -> None:
+        self.warn(path, f"dryfit does not model {what}: {consequence}")
 
     def error(self, path: Path, cause: str, fix: str = "") -> None:
         self.notes.append(Note("error", path, cause, fix))

@@ -39,6 +39,7 @@ def too_deep(line: int) -> ParseError:
 
 class _Builder:
     def __init__(self, text: str) -> None:
+        self._text = text
         self._next: Any = yaml.CBaseLoader(text).get_event
         self._plain: dict[str, Scalar] = {}  # also makes equal strings share their memory
         self._anchors: dict[str, _Anchor] = {}
@@ -55,7 +56,7 @@ class _Builder:
                 self._item_spans, self._repeats = [], []
                 first = self._next()
                 value = self._value(first)
-                yield Document(value, self._span(first), self._item_spans, self._repeats)
+                yield Document(value, self._text, self._span(first), self._item_spans, self._repeats)
 
     def _span(self, first: Any) -> Span:
         last = self._end if type(first) in (MappingStartEvent, SequenceStartEvent) else first
@@ -90,7 +91,7 @@ class _Builder:
         while type(event := next_event()) is not MappingEndEvent:
             key = value_of(event)
             if type(key) is not str:
-                key = _key_text(key)
+                key = _key_text(key, event.start_mark.line + 1)
             path[-1] = key
             value = value_of(next_event())
             if key == "<<" and type(event) is ScalarEvent and event.implicit[0]:
@@ -157,11 +158,10 @@ class _Builder:
         return values, characters, depth - 1
 
 
-def _key_text(key: object) -> str:
-    """A mapping as a key is what an unquoted `{{ name }}` parses to: keep it recognisable."""
-    if isinstance(key, dict):
-        return "{{" + " ".join(key)[:100] + "}}"
-    return "[...]" if isinstance(key, list) else as_text(key)
+def _key_text(key: object, line: int) -> str:
+    if isinstance(key, dict | list):
+        raise ParseError(line, "a key must be text, not a mapping or a list", "quote a value that starts with { or [")
+    return as_text(key)
 
 
 def _merge(fields: Fields, value: object, line: int) -> set[str]:
@@ -176,7 +176,7 @@ def _merge(fields: Fields, value: object, line: int) -> set[str]:
 
 
 def field_lines(text: str, span: Span) -> dict[Path, int]:
-    """The line of every field of one object, YAML or JSON. Parsing again for the few with problems keeps reading lean."""
+    """The line of every field of one object, YAML or JSON. Parsing again, for the few with problems, saves memory."""
     lines: dict[Path, int] = {(): span.line}
     next_event: Any = yaml.CBaseLoader(" " * min(span.column, 200) + text[span.start : span.end]).get_event
 

@@ -33,6 +33,7 @@ class Workload(Named):
     kind: WorkloadKind
     template: PodTemplate
     replicas: int = 1  # pods wanted at the start; for a Job or CronJob, by one run at once
+    states_replicas: bool = True  # false where `replicas` is left out: applying it then keeps the current count
     rollout: Rollout = Rollout()
     ordered: bool = False  # a StatefulSet with podManagementPolicy OrderedReady
     claim_templates: tuple[ClaimSpec, ...] = ()

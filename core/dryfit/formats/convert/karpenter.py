@@ -1,6 +1,7 @@
 """NodePools (v1 and v1beta1) and EC2NodeClasses."""
 
 from dryfit.formats.convert.common import Identity, count_or_percent, node_expressions, node_labels, renamed, resources
+from dryfit.formats.cron import five_fields
 from dryfit.formats.documents import Fields
 from dryfit.formats.redaction import digest
 from dryfit.model.durations import parse_duration
@@ -70,11 +71,14 @@ def _disruption(fields: Fields) -> Disruption:
 
 
 def _budget(fields: Fields) -> Budget:
-    return Budget(
-        nodes=count_or_percent(fields.get("nodes", "10%")),
-        duration_s=_seconds(fields.get("duration")),
-        **renamed(fields, reasons="reasons", schedule="schedule"),
-    )
+    nodes, reasons = count_or_percent(fields.get("nodes", "10%")), fields.get("reasons", ())
+    if "schedule" not in fields or "duration" not in fields:
+        return Budget(nodes=nodes, reasons=reasons)
+    try:
+        schedule = five_fields(fields["schedule"])
+    except ValueError:
+        return Budget(nodes=count_or_percent(0))  # Karpenter disrupts nothing while it cannot read a schedule
+    return Budget(nodes=nodes, reasons=reasons, schedule=schedule, duration_s=_seconds(fields["duration"]))
 
 
 def _kubelet(fields: Fields) -> Kubelet:

@@ -26,6 +26,7 @@ def replicated(body: Fields, identity: Identity) -> Workload:
         kind=kind,
         template=pod_template(spec["template"]),
         replicas=spec.get("replicas", 1),
+        states_replicas="replicas" in spec,
         rollout=_rollout(kind, spec),
         ordered=kind == "StatefulSet" and spec.get("podManagementPolicy") != "Parallel",
         claim_templates=tuple(
