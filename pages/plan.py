@@ -22,7 +22,9 @@ with right:
         plan = result.plan
         summary.headline(plan.totals, plan.price_note)
     if plan.warnings:
-        with st.expander(counted(len(plan.warnings), "warning"), icon=":material/warning:"):
+        # A few warnings are likely typos, and shown at once; many would push the result off the screen.
+        is_open = len(plan.warnings) <= 2 and not session.errors()
+        with st.expander(counted(len(plan.warnings), "warning"), expanded=is_open, icon=":material/warning:"):
             widgets.problem_list(plan.warnings, result.text, key="warnings")
     if plan.blocked:
         st.subheader("Pods that do not run", anchor=False)

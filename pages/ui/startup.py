@@ -41,4 +41,4 @@ def _read(path: str) -> tuple[list[tuple[str, bytes]], list[Problem]]:
 
 
 # A pipe gives its bytes only once.
-_read_once = st.cache_resource(_read, show_spinner="Reading the input…")
+_read_once = st.cache_resource(show_spinner="Reading the input…")(_read)

@@ -14,26 +14,30 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from dryfit.cli.open_browser import is_listening
+
 TIMEOUT_MS = 90_000  # generous: reached only by a test that fails
 SOURCE_ROOT = Path(__file__).parents[2] / "core"
 
 
 @contextmanager
-def serving(*arguments, folder, stdin=b""):
+def serving(*arguments, folder, stdin=b"", browser_command=""):
     """Runs `dryfit serve` in `folder`, where it leaves server.log, and yields its address."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "dryfit", "serve", *map(str, arguments), "--port", str(port), "--no-browser"]
+    command = [sys.executable, "-m", "dryfit", "serve", *map(str, arguments), "--port", str(port)]
+    if not browser_command:
+        command.append("--no-browser")
     log = folder / "server.log"
     with log.open("wb") as output:
-        env = os.environ | {"PYTHONPATH": str(SOURCE_ROOT)}
+        env = os.environ | {"PYTHONPATH": str(SOURCE_ROOT), "BROWSER": browser_command}
         server = subprocess.Popen(command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=output, stderr=output)
     try:
         server.stdin.write(stdin)
         server.stdin.close()
         deadline = time.monotonic() + TIMEOUT_MS / 1000
-        while not _listens(port):
+        while not is_listening(port):
             assert server.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
@@ -41,11 +45,6 @@ def serving(*arguments, folder, stdin=b""):
     finally:
         server.kill()
         server.wait()
-
-
-def _listens(port):
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
 
 
 class Dashboard:

@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import socket
 
 import pytest
 from typer.testing import CliRunner
@@ -70,3 +71,11 @@ def test_a_missing_file_or_catalog_exits_2(command, tmp_path):
         result = run(command, *arguments, stdin=CLUSTER)
         assert result.exit_code == 2
         assert "absent" in result.stderr
+
+
+def test_serving_on_a_port_in_use_exits_2():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        port = taken.getsockname()[1]
+        result = run("serve", "--port", port, "--no-browser")
+    assert result.exit_code == 2
+    assert f"port {port} is in use" in result.stderr

@@ -7,7 +7,7 @@ import typer
 
 Paths = Annotated[
     list[str],
-    typer.Argument(metavar="PATH...", help="YAML or JSON files, or folders of them; - is standard input."),
+    typer.Argument(metavar="PATH", help="YAML or JSON files, or folders of them; - is standard input."),
 ]
 CatalogFolder = Annotated[
     Path | None,

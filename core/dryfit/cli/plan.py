@@ -49,7 +49,7 @@ def plan(
         if output is Format.CSV:
             terminal.print_data(to_csv(table))
         else:
-            terminal.print_table(table)
+            terminal.print_table(table, fit=False)
         if "usd_per_month" in table:
             typer.echo(result.price_note, err=True)
 
@@ -66,7 +66,10 @@ def _print_report(result: advice.Plan) -> None:
         f"Efficiency (requested of allocatable): CPU {percent(totals.cpu_efficiency)}, "
         f"memory {percent(totals.memory_efficiency)}"
     )
-    for heading, table in (("Nodes", result.node_mix), ("Workloads", result.workloads.drop(columns="kind"))):
+    for heading, table in (
+        ("Nodes", result.node_mix),
+        ("Workloads", result.workloads.drop(columns=["kind", "desired", "nodes"])),
+    ):
         if not table.empty:
             terminal.print_heading(heading)
             terminal.print_table(table)

@@ -56,14 +56,17 @@ def print_line(text: str, style: str = "", indent: int = 0) -> None:
     _console().print(Padding(_literal(text, style), (0, 0, 0, indent), expand=False))
 
 
-def print_table(frame: pd.DataFrame) -> None:
+def print_table(frame: pd.DataFrame, *, fit: bool = True) -> None:
+    """Without `fit`, a row is one line however narrow the terminal: for tables of many columns."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     columns = [column(name) for name in frame.columns]
     for shown_as, dtype in zip(columns, frame.dtypes, strict=True):
         table.add_column(_literal(shown_as.title), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
+    # The first column names the row, so the others give way first.
+    table.columns[0].no_wrap = True
     for row in frame.itertuples(index=False, name=None):
         table.add_row(*(_literal(cell(shown_as, value)) for shown_as, value in zip(columns, row, strict=True)))
-    _console().print(table)
+    _console(fit=fit).print(table)
 
 
 def print_data(text: str) -> None:
@@ -73,9 +76,9 @@ def print_data(text: str) -> None:
     sys.stdout.buffer.flush()
 
 
-def _console(*, stderr: bool = False) -> Console:
+def _console(*, stderr: bool = False, fit: bool = True) -> Console:
     stream = sys.stderr if stderr else sys.stdout
-    return Console(stderr=stderr, width=None if stream.isatty() else _UNWRAPPED_WIDTH)
+    return Console(stderr=stderr, width=None if fit and stream.isatty() else _UNWRAPPED_WIDTH)
 
 
 def _literal(text: str, style: str = "") -> Text:
