@@ -9,7 +9,7 @@ import streamlit as st
 from dryfit.advice.examples import examples
 from dryfit.catalog import Catalog, load_catalog
 from dryfit.cli.serve import CATALOG_VARIABLE, PATHS_VARIABLE
-from dryfit.formats.loading import _contents, _files
+from dryfit.formats.loading import read_path
 from dryfit.model.problems import Problem
 from pages.ui import files
 
@@ -28,17 +28,12 @@ def opening_text() -> files.Opened:
     unread: list[Problem] = []
     for path in paths:
         is_stream = path == "-" or Path(path).is_fifo()
-        found, problems = _read_once(path) if is_stream else _read(path)
+        found, problems = _read_once(path) if is_stream else read_path(path)
         sources += found
         unread += problems
     opened = files.as_one_text(sources)
     return files.Opened(opened.text, (*unread, *opened.unread))
 
 
-def _read(path: str) -> tuple[list[tuple[str, bytes]], list[Problem]]:
-    problems: list[Problem] = []
-    return list(_contents(_files(Path(path), problems), problems)), problems
-
-
 # A pipe gives its bytes only once.
-_read_once = st.cache_resource(show_spinner="Reading the input…")(_read)
+_read_once = st.cache_resource(show_spinner="Reading the input…")(read_path)

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections import defaultdict
 from dataclasses import dataclass
 
+from dryfit.admission.charges import Exact
 from dryfit.admission.gate import Gate, Prepared
 from dryfit.admission.ledger import Account, QuotaUsage
 from dryfit.model.refusals import Refusal
@@ -72,7 +73,7 @@ def _take_turns(gate: Gate, rivals: list[_Applicant]) -> None:
 
 
 def _full_rounds(gate: Gate, rivals: list[_Applicant]) -> int:
-    demands: defaultdict[Account, list[tuple[int, int]]] = defaultdict(list)
+    demands: defaultdict[Account, list[tuple[Exact, int]]] = defaultdict(list)
     for rival in rivals:
         for account, amount in gate.bill(rival.prepared).amounts.items():
             demands[account].append((amount, rival.waiting))

@@ -1,7 +1,8 @@
 """What a pod, a claim or a workload object costs in the keys of a ResourceQuota, and which scopes see it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal
 
 from dryfit.admission.resources import (
@@ -32,11 +33,14 @@ _OBJECT_COUNTS = {
 }
 _PLAIN_KEYS = frozenset({*_COMPUTE, PODS, "count/pods", _CLAIMS, f"count/{_CLAIMS}"}).union(*_OBJECT_COUNTS.values())
 
+# Ten pods of 0.1Gi fill a quota of 1Gi, though each is a fraction of a byte short of its rounded request.
+Exact = int | Fraction
+
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Charge:
     namespace: str
-    amounts: Resources
+    amounts: Mapping[str, Exact]
     subject: Literal["pod", "claim", "object"]
     pod: PodTemplate | None = None
     crosses_namespaces: bool = False
@@ -73,7 +77,7 @@ class Charge:
 
 
 def pod_charge(shape: Shape, as_written: PodTemplate) -> Charge:
-    amounts = {PODS: 1, "count/pods": 1}
+    amounts: dict[str, Exact] = {PODS: 1, "count/pods": 1}
     for resource, amount in shape.requests.items():
         if resource in _COMPUTE or is_hugepages(resource):
             amounts[resource] = amounts[f"requests.{resource}"] = amount
@@ -82,6 +86,9 @@ def pod_charge(shape: Shape, as_written: PodTemplate) -> Charge:
     for resource, amount in shape.limits.items():
         if resource in _COMPUTE:
             amounts[f"limits.{resource}"] = amount
+    for side, keys in (("requests", (MEMORY, "requests.memory")), ("limits", ("limits.memory",))):
+        if rounding := sum(container.memory_rounding.get(side, 0) for container in shape.template.containers):
+            amounts |= {key: amounts[key] - Fraction(rounding, 1000) for key in keys}
     terms = as_written.pod_affinity + as_written.pod_anti_affinity
     crosses = any(term.namespaces or term.namespace_selector is not None for term in terms)
     return Charge(shape.namespace, amounts, "pod", shape.template, crosses)

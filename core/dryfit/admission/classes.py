@@ -39,7 +39,7 @@ def with_runtime(
         "tolerations": tuple(dict.fromkeys(pod.tolerations + found.tolerations)),
     }
     conflicts = (
-        Refusal(Cause.REQUIREMENT, workload, "RuntimeClass", found.name, key, pod.node_selector[key], value)
+        Refusal(Cause.RUNTIME_SELECTOR, workload, "RuntimeClass", found.name, key, pod.node_selector[key], value)
         for key, value in found.node_selector.items()
         if pod.node_selector.get(key, value) != value
     )

@@ -1,10 +1,11 @@
 """The books of every ResourceQuota."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from dryfit.admission.charges import Charge, is_counted
+from dryfit.admission.charges import Charge, Exact, is_counted
 from dryfit.model.policies import Quota
 from dryfit.model.refusals import Cause, Refusal
 
@@ -25,10 +26,10 @@ class Account:
     quota: str
     key: str
     hard: int
-    used: int = 0
+    used: Exact = 0
 
     @property
-    def left(self) -> int:
+    def left(self) -> Exact:
         return max(0, self.hard - self.used)
 
 
@@ -36,7 +37,7 @@ class Account:
 class Bill:
     """What one unit of some charges takes from each account, under the quotas of the moment."""
 
-    amounts: dict[Account, int]
+    amounts: dict[Account, Exact]
     omission: tuple[Account, str] | None  # a key that containers must state, and those that do not
 
     def fits(self, count: int) -> bool:
@@ -59,8 +60,8 @@ class Bill:
             "ResourceQuota",
             account.quota,
             account.key,
-            needed=amount,
-            available=left,
+            needed=math.ceil(amount),
+            available=math.floor(left),
             limit=account.hard,
         )
 
@@ -90,7 +91,7 @@ class Ledger:
         if not charges or charges[0].namespace not in self._quotas:
             return _FREE
         if charges not in self._bills:
-            amounts: dict[Account, int] = {}
+            amounts: dict[Account, Exact] = {}
             omission = None
             for charge in charges:
                 for account in self._accounts_over(charge):
@@ -112,7 +113,7 @@ class Ledger:
 
     def usage(self) -> list[QuotaUsage]:
         return [
-            QuotaUsage(namespace, a.quota, a.key, a.used if is_counted(a.key) else None, a.hard)
+            QuotaUsage(namespace, a.quota, a.key, math.ceil(a.used) if is_counted(a.key) else None, a.hard)
             for namespace, quotas in sorted(self._quotas.items())
             for _, accounts in quotas.values()
             for a in accounts

@@ -30,14 +30,10 @@ def blocked_workloads(state: State) -> list[Blocked]:
     for key, workload in state.workloads.items():
         for status, pods in (("refused", workload.not_created), ("pending", workload.pending)):
             if pods:
-                refusals = (r for r in workload.refusals if _stops_creation(r) == (status == "refused"))
+                refusals = (r for r in workload.refusals if (r.stage == "admission") == (status == "refused"))
                 reasons = tuple((r, explain(r, shortfalls.get(_account(r)))) for r in refusals)
                 found.append(Blocked(key, status, pods, workload.desired, reasons))
     return sorted(found, key=lambda blocked: (-blocked.pods, blocked.workload))
-
-
-def _stops_creation(r: Refusal) -> bool:
-    return r.stage == "admission" or r.kind == "RuntimeClass"
 
 
 def _account(r: Refusal) -> tuple[str, str, str]:

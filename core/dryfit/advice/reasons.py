@@ -122,13 +122,15 @@ def _host_port(r: Refusal) -> Explanation:
     )
 
 
+def _runtime_selector(r: Refusal) -> Explanation:
+    return Explanation(
+        f"The pod needs {r.key} {r.wanted}, and its {_who(r)} selects {r.offered}.",
+        f"Drop {r.key} from the pod's nodeSelector, or use another RuntimeClass.",
+    )
+
+
 def _requirement(r: Refusal) -> Explanation:
     wants = f"The pod needs {r.key} {r.wanted}"
-    if r.kind == "RuntimeClass":
-        return Explanation(
-            f"{wants}, and its {_who(r)} selects {r.offered}.",
-            f"Drop {r.key} from the pod's nodeSelector, or use another RuntimeClass.",
-        )
     if r.key == NODEPOOL:
         return Explanation(
             f"{wants}, which rules out {_who(r)}.", "Change the pod's nodeSelector or affinity, if it may run there."
@@ -253,6 +255,7 @@ _EXPLAINERS: dict[Cause, Callable[[Refusal], Explanation]] = {
     Cause.NO_POOL: _no_pool,
     Cause.TAINT: _taint,
     Cause.HOST_PORT: _host_port,
+    Cause.RUNTIME_SELECTOR: _runtime_selector,
     Cause.REQUIREMENT: _requirement,
     Cause.VOLUME_ZONE: _volume_zone,
     Cause.NO_TYPE: _no_type,

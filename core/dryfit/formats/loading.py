@@ -27,6 +27,12 @@ def load(*paths: str | os.PathLike[str]) -> Scenario:
     return _load(_contents(files.values(), problems), problems)
 
 
+def read_path(path: str) -> tuple[list[tuple[str, bytes]], list[Problem]]:
+    """The name and bytes of each file that `load` would read there, and what could not be read."""
+    problems: list[Problem] = []
+    return list(_contents(_files(Path(path), problems), problems)), problems
+
+
 def loads(text: str | bytes, name: str = "pasted") -> Scenario:
     """Reads text; `name` stands for it in messages."""
     return load_sources([(name, text)])

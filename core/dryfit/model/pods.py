@@ -23,6 +23,8 @@ class Container(Frozen):
     name: str = ""
     requests: Resources = {}
     limits: Resources = {}
+    # Thousandths of a byte that rounding up added to its memory, by "requests" and "limits". A quota counts exactly.
+    memory_rounding: Mapping[str, int] = {}
     host_ports: tuple[HostPort, ...] = ()  # under hostNetwork, every container port
     is_sidecar: bool = False  # an init container with restartPolicy Always
 

@@ -15,6 +15,7 @@ class Cause(StrEnum):
     RATIO_EXCEEDED = "ratio-exceeded"  # key: resource; wanted: where; needed: limit ÷ request or None; limit
     REQUEST_ABOVE_LIMIT = "request-above-limit"  # key: resource; wanted: where; needed: the request; limit
     MISSING_CLASS = "missing-class"  # key: the kind; wanted: its name; offered: those defined
+    RUNTIME_SELECTOR = "runtime-selector"  # key: label; wanted: the pod's value; offered: its RuntimeClass's
 
     # Provisioning: the pod is pending. The object is the pool that refused.
     NO_POOL = "no-pool"
@@ -66,5 +67,6 @@ _ADMISSION = frozenset(
         Cause.RATIO_EXCEEDED,
         Cause.REQUEST_ABOVE_LIMIT,
         Cause.MISSING_CLASS,
+        Cause.RUNTIME_SELECTOR,
     }
 )

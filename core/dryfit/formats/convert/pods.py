@@ -1,5 +1,6 @@
 """Pod templates."""
 
+import math
 from contextlib import suppress
 
 from dryfit.formats.convert.common import (
@@ -15,6 +16,7 @@ from dryfit.formats.documents import Fields
 from dryfit.formats.redaction import digest
 from dryfit.model.durations import parse_duration
 from dryfit.model.pods import ClaimSpec, Container, HostPort, NodePreference, PodAffinityTerm, PodTemplate, Spread
+from dryfit.model.quantities import MEMORY, parse_quantity
 
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
@@ -85,12 +87,20 @@ def _annotated(annotations: dict[str, str]) -> Fields:
     return found
 
 
+def _memory_rounding(asked: Fields) -> dict[str, int]:
+    limit = (asked.get("limits") or {}).get(MEMORY)
+    stated = {"requests": (asked.get("requests") or {}).get(MEMORY, limit), "limits": limit}
+    fractional = {side: text for side, text in stated.items() if text and ("." in str(text) or "m" in str(text))}
+    return {side: -math.ceil(parse_quantity(text) * 1000) % 1000 for side, text in fractional.items()}
+
+
 def _container(fields: Fields, host_network: bool, *, is_init: bool) -> Container:
     asked = fields.get("resources", {})
     return Container(
         name=fields.get("name", ""),
         requests=resources(asked.get("requests")),
         limits=resources(asked.get("limits")),
+        memory_rounding=_memory_rounding(asked),
         host_ports=tuple(
             HostPort(port=number, protocol=port.get("protocol") or "TCP", ip=port.get("hostIP") or "0.0.0.0")
             for port in fields.get("ports", ())
