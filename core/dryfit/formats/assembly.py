@@ -16,7 +16,7 @@ from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Manifest, Scenario
 from dryfit.model.settings import Settings
 
-_MOST_ALIKE = 5  # warnings that differ only in their object
+_MOST_ALIKE = 3  # warnings that differ only in their object
 
 Found = list[tuple[Entry, Note]]
 
@@ -36,7 +36,7 @@ def assemble(entries: Sequence[Entry], earlier: Sequence[Problem] = ()) -> Scena
         if isinstance(model, Named) and (collection := KINDS[entry.manifest.kind].collection):
             collections.setdefault(collection, []).append(links.complete(model))
     scenario = Scenario(**collections, manifests=tuple(entry.manifest for entry in entries))
-    is_whole = not any(item.severity == "error" for item in (*earlier, *(note for _, note in found)))
+    is_whole = "error" not in {problem.severity for problem in earlier} | {note.severity for _, note in found}
     # An object in error is missing from the scenario, and whatever names it would be blamed for that.
     settings = _link(scenario, models, links, found) if is_whole else scenario.settings
     problems = _problems(found, earlier)
@@ -83,11 +83,14 @@ def _link(scenario: Scenario, models: Mapping[Entry, Named | Settings], links: L
         settings = timeline.resolve(read(home.manifest).spec)
         found += [(home, note) for note in report.notes]
     names = [(m.kind, m.namespace, m.name) for m in scenario.manifests]
-    references = References(scenario, names + [(kind, m.namespace, m.name) for _, kind, m in timeline.applied])
+    references = References(
+        scenario.model_copy(update={"settings": settings}),
+        names + [(kind, m.namespace, m.name) for _, kind, m in timeline.applied],
+    )
     for entry, model in models.items():
-        found += [(entry, note) for note in references.dangling(model)]
+        found += [(entry, note) for note in references.notes_on(model)]
     for path, _, applied in timeline.applied:
-        found += [(home, n._replace(path=path + n.path)) for n in references.dangling(applied) if home]
+        found += [(home, n._replace(path=path + n.path)) for n in references.notes_on(applied) if home]
     if (total := sum(timeline.most_replicas.values())) > MAX_PODS:
         key, most = max(timeline.most_replicas.items(), key=lambda pair: pair[1])
         workload = scenario.workloads_by_key.get(key)

@@ -96,7 +96,7 @@ def _within_limit(sources: Iterable[tuple[str, str | bytes]]) -> Iterator[tuple[
 
 
 def _files(path: Path, problems: list[Problem]) -> list[Path]:
-    if str(path) == "-" or not os.path.isdir(path):
+    if str(path) == "-" or not os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises where access is denied)
         return [path]
     files: list[Path] = []
     for folder, folders, names in os.walk(path, onerror=lambda error: problems.append(_unreadable(error))):

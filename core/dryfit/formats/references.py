@@ -6,11 +6,14 @@ from dryfit.formats.documents import Path
 from dryfit.formats.report import Note, did_you_mean, shown
 from dryfit.model.base import Named
 from dryfit.model.pods import ClaimSpec
+from dryfit.model.policies import PriorityClass
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.storage import PersistentVolume, VolumeClaim
 from dryfit.model.workloads import Autoscaler, Workload
 
+_VERSION_FIX = "set spec.karpenter.version in a Scenario"
+_SCALABLE_KINDS = ("Deployment", "StatefulSet", "ReplicaSet")
 _SYSTEM_PRIORITIES = ("system-cluster-critical", "system-node-critical")
 _MOST_SUGGESTIONS = 200  # comparing every missing name with every name of a large dump would take minutes
 _POD_SPEC: dict[str, Path] = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", "spec", "template", "spec")}
@@ -32,24 +35,31 @@ class Links:
         if isinstance(item, VolumeClaim) and (volume := self._volumes.get(item.volume_name)):
             return item.model_copy(update={"bound_topologies": volume.topologies})
         # An autoscaler leaves alone a workload that was scaled to 0.
-        if isinstance(item, Workload) and item.replicas and item.kind in ("Deployment", "StatefulSet", "ReplicaSet"):
-            if autoscaler := self._autoscalers.get((item.namespace, item.kind, item.name)):
-                replicas = min(max(item.replicas, autoscaler.min_replicas), autoscaler.max_replicas)
-                return item.model_copy(update={"replicas": replicas})
+        if not isinstance(item, Workload) or not item.replicas or item.kind not in _SCALABLE_KINDS:
+            return item
+        if autoscaler := self._autoscalers.get((item.namespace, item.kind, item.name)):
+            replicas = min(max(item.replicas, autoscaler.min_replicas), autoscaler.max_replicas)
+            return item.model_copy(update={"replicas": replicas})
         return item
 
 
 class References:
-    """Finds the names that point at nothing."""
+    """Finds names that point at nothing, and objects at odds with the rest."""
 
-    def __init__(self, scenario: Scenario, other_objects: Iterable[tuple[str, str, str]]) -> None:
+    def __init__(self, scenario: Scenario, names: Iterable[tuple[str, str, str]]) -> None:
         self._has_default_class = any(storage_class.is_default for storage_class in scenario.storage_classes)
+        self._version = tuple(map(int, scenario.settings.karpenter.version.split(".")))
+        self._default_priorities = [item.name for item in scenario.priority_classes if item.is_global_default]
         self._names: dict[tuple[str, str], set[str]] = {}
-        for kind, namespace, name in other_objects:
+        for kind, namespace, name in names:
             self._names.setdefault((kind, namespace), set()).add(name)
 
-    def dangling(self, item: object) -> Iterator[Note]:
+    def notes_on(self, item: object) -> Iterator[Note]:
+        path: Path
         if isinstance(item, NodePool):
+            if item.disruption.policy == "Balanced" and self._version < (1, 14):
+                cause = "Balanced needs Karpenter 1.14, and the CRD of an earlier version would reject it"
+                yield Note("warning", ("spec", "disruption", "consolidationPolicy"), cause, _VERSION_FIX)
             path = ("spec", "template", "spec", "nodeClassRef", "name")
             yield from self._missing(
                 path, "EC2NodeClass", item.node_class, "nodes are sized as AL2023 with a 20Gi disk"
@@ -61,6 +71,9 @@ class References:
             yield from self._missing(path, "PersistentVolume", item.volume_name, "its zone is not known")
         elif isinstance(item, VolumeClaim):
             yield from self._of_claim(("spec",), item.spec)
+        elif isinstance(item, PriorityClass) and item.name in self._default_priorities[1:]:
+            cause = f"{self._default_priorities[0]} is the default too, so the API server would reject one of them"
+            yield Note("warning", ("globalDefault",), cause, "keep it on one")
         elif isinstance(item, Autoscaler):
             path = ("spec", "scaleTargetRef", "name")
             yield from self._missing(path, item.target_kind, item.target_name, "nothing is scaled", item.namespace)

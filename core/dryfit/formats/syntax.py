@@ -9,11 +9,12 @@ import yaml
 from dryfit.formats.documents import Document, ParseError
 from dryfit.formats.json_in import parse_json
 from dryfit.formats.placeholders import HELM_FIX, PLACEHOLDER_FIX, find_helm, find_placeholder
-from dryfit.formats.yaml_in import parse_yaml
+from dryfit.formats.yaml_in import parse_yaml, too_deep
 from dryfit.model.problems import InputError, Problem
 
 _MOST_SYNTAX_ERRORS = 20
 _JSON_START = re.compile(r'\s*(?:\[\s*)?\{\s*"')
+_SLASH_COMMENTS = re.compile(r"(?://.*\n)+")  # editors allow them above JSON
 _LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _DOCUMENT_START = re.compile(r"\n---(?=\s|$)")
 _LINE_FIXES = (
@@ -39,6 +40,8 @@ _CAUSE_FIXES = (
 def parse(text: str, file: str, problems: list[Problem]) -> Iterator[Document]:
     """The documents that can be read. After a syntax error, reading goes on at the next `---`."""
     errors: list[ParseError] = []
+    if comments := _SLASH_COMMENTS.match(text):
+        text = "\n" * comments[0].count("\n") + text[comments.end() :]
     try:
         yield from _json_or_yaml(text, errors) if _JSON_START.match(text) else _yaml(text, errors)
     except ParseError as limit:
@@ -88,6 +91,8 @@ def _yaml(text: str, errors: list[ParseError]) -> Iterator[Document]:
 def _described(error: yaml.YAMLError, text: str) -> ParseError:
     if isinstance(error, yaml.MarkedYAMLError) and error.problem_mark:
         cause = " ".join(filter(None, (error.problem, error.context)))
+        if "nesting depth" in cause:
+            raise too_deep(error.problem_mark.line + 1)
         # An unclosed quote or a key with no colon is noticed only further down.
         began_earlier = "expected ':'" in cause or "quoted scalar" in cause or "flow" in cause
         mark = error.context_mark if began_earlier and error.context_mark else error.problem_mark

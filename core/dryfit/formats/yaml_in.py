@@ -94,7 +94,7 @@ class _Builder:
                 key = _key_text(key, event.start_mark.line + 1)
             path[-1] = key
             value = value_of(next_event())
-            if key == "<<" and type(event) is ScalarEvent and event.implicit[0]:
+            if key == "<<" and getattr(event, "implicit", (False,))[0]:
                 merged = (merged or set()) | _merge(fields, value, event.start_mark.line + 1)
                 continue
             if key in fields:

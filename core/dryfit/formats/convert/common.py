@@ -1,16 +1,21 @@
 """Pieces that several kinds share."""
 
 from collections.abc import Iterable, Mapping
+from fractions import Fraction
+from functools import lru_cache
 from typing import TypedDict
 
 from dryfit.formats.documents import Fields
 from dryfit.model.base import Source
 from dryfit.model.labels import AWS_PREFIX, WELL_KNOWN
 from dryfit.model.pools import CountOrPercent
-from dryfit.model.quantities import parse_amount
+from dryfit.model.quantities import MAX_AMOUNT, parse_amount, parse_quantity
 from dryfit.model.selectors import Expression, LabelSelector, Toleration
 
 AUTO_MODE_GROUP = "eks.amazonaws.com"
+_LONGEST_QUANTITY = 64
+_LARGEST = Fraction(MAX_AMOUNT)
+_amount = lru_cache(maxsize=4096)(parse_amount)
 
 
 class Identity(TypedDict):
@@ -25,7 +30,15 @@ def renamed(fields: Fields, **names: str) -> Fields:
 
 
 def resources(fields: Mapping[str, str] | None) -> dict[str, int]:
-    return {name: parse_amount(name, amount) for name, amount in fields.items()} if fields else {}
+    return {name: _amount(name, amount) for name, amount in fields.items()} if fields else {}
+
+
+@lru_cache(maxsize=4096)
+def quantity_of(text: str) -> float:
+    """Near enough to compare; ValueError if the text is no quantity."""
+    if len(text) > _LONGEST_QUANTITY:
+        raise ValueError("too long for a quantity")
+    return float(max(-_LARGEST, min(_LARGEST, parse_quantity(text))))
 
 
 def count_or_percent(value: str | int) -> CountOrPercent:

@@ -1,10 +1,17 @@
 """The objects that admission reads, and storage."""
 
-from dryfit.formats.convert.common import Identity, node_labels, node_terms, renamed, resources, tolerations
+from dryfit.formats.convert.common import (
+    Identity,
+    node_labels,
+    node_terms,
+    quantity_of,
+    renamed,
+    resources,
+    tolerations,
+)
 from dryfit.formats.convert.pods import claim_spec
 from dryfit.formats.documents import Fields
 from dryfit.model.policies import LimitRange, LimitRangeItem, Namespace, PriorityClass, Quota, RuntimeClass
-from dryfit.model.quantities import MAX_AMOUNT, parse_quantity
 from dryfit.model.selectors import Expression
 from dryfit.model.storage import PersistentVolume, StorageClass, VolumeClaim
 
@@ -82,5 +89,5 @@ def _limit_range_item(fields: Fields) -> LimitRangeItem:
         max=resources(fields.get("max")),
         default_limit=resources(fields.get("default")),
         default_request=resources(fields.get("defaultRequest")),
-        max_ratio={name: float(min(parse_quantity(ratio), MAX_AMOUNT)) for name, ratio in ratios.items()},
+        max_ratio={name: quantity_of(ratio) for name, ratio in ratios.items()},
     )

@@ -1,10 +1,9 @@
 """Workloads, and the objects that scale or protect them."""
 
-from dryfit.formats.convert.common import Identity, count_or_percent, label_selector, renamed
+from dryfit.formats.convert.common import Identity, count_or_percent, label_selector, quantity_of, renamed
 from dryfit.formats.convert.pods import claim_spec, pod_template
 from dryfit.formats.documents import Fields
 from dryfit.model.pools import CountOrPercent
-from dryfit.model.quantities import MAX_AMOUNT, parse_quantity
 from dryfit.model.workloads import (
     Autoscaler,
     DisruptionBudget,
@@ -79,7 +78,7 @@ def autoscaler(body: Fields, identity: Identity) -> Autoscaler:
             if "averageUtilization" in target:
                 utilization[name] = target["averageUtilization"]
             elif "averageValue" in target:
-                average[name] = float(min(parse_quantity(target["averageValue"]), MAX_AMOUNT))
+                average[name] = quantity_of(target["averageValue"])
     if not spec.get("metrics"):
         utilization["cpu"] = spec.get("targetCPUUtilizationPercentage", 80)
     behavior = spec.get("behavior", {})

@@ -1,5 +1,6 @@
 """Containers."""
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.redaction import UNQUOTED
 from dryfit.formats.report import Report
@@ -15,7 +16,6 @@ from dryfit.formats.schemas.scalars import (
     Choice,
     Number,
     matching,
-    quantity_of,
 )
 from dryfit.formats.schemas.structure import ANY, List, Loose, Object
 from dryfit.model.quantities import CPU, MEMORY
@@ -92,7 +92,8 @@ CONTAINER = Object(
         "imagePullPolicy": Loose(Choice("Always IfNotPresent Never", may_be_empty=True)),
         "securityContext": Loose(
             Object(
-                others=f"{SHARED_SECURITY} capabilities privileged readOnlyRootFilesystem allowPrivilegeEscalation procMount"
+                others=f"""{SHARED_SECURITY} capabilities privileged readOnlyRootFilesystem allowPrivilegeEscalation
+                    procMount"""
             )
         ),
         **dict.fromkeys(("livenessProbe", "readinessProbe", "startupProbe"), Loose(_PROBE)),

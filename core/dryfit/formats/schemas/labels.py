@@ -24,13 +24,13 @@ BOUND_OPERATORS = ("Gt", "Lt", "Gte", "Lte")
 OPERATOR_SLIPS = {"Equal": "In", "Equals": "In", "=": "In", "==": "In", "!=": "NotIn", "NotExists": "DoesNotExist"}
 
 qualified_key = matching(rf"(?:{_SUBDOMAIN}/)?{_WORD}", "a valid key", _WORD_FIX, longest=317)
-_label_value = matching(rf"(?:{_WORD})?", "a valid label value", _WORD_FIX, longest=63)
+label_value = matching(rf"(?:{_WORD})?", "a valid label value", _WORD_FIX, longest=63)
 _annotation_key = matching(rf"(?i)(?:{_SUBDOMAIN}/)?{_WORD}", "a valid key", _WORD_FIX, longest=317)
 
 KEY = TEXT.where(qualified_key)
 SHORT_NAME = TEXT.where(matching(_DNS_LABEL, "a valid name", _NAME_FIX, longest=63))
 NAME = TEXT.where(matching(_SUBDOMAIN, "a valid name", _NAME_FIX, longest=253))
-LABEL_VALUE = TEXT.where(_label_value)
+LABEL_VALUE = TEXT.where(label_value)
 LABELS = Map(LABEL_VALUE, qualified_key, null="")
 ANNOTATIONS = Map(Loose(TEXT), _annotation_key, null="")
 
@@ -86,7 +86,7 @@ def _one_value(text: str, path: Path, report: Report) -> None:
         report.warn(path, f"{shown(text)} is one value, which no label can have", fix)
     else:
         problems = Report(for_api_server=False)
-        _label_value(text, path, problems)
+        label_value(text, path, problems)
         report.notes += problems.notes
 
 

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.convert.karpenter import FAMILY_OF_ALIAS
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.placeholders import placeholder_fix
 from dryfit.formats.report import Report, did_you_mean, shown
 from dryfit.formats.schemas.kubelet import KUBELET
 from dryfit.formats.schemas.labels import top_level
-from dryfit.formats.schemas.rules import alone, requires, some_of, unique, unmodelled
+from dryfit.formats.schemas.rules import alone, requires, some_of, unique, unless_some_pass, unmodelled
 from dryfit.formats.schemas.scalars import (
     COUNT,
     FILLED_TEXT,
@@ -22,9 +23,8 @@ from dryfit.formats.schemas.scalars import (
     Number,
     Quantity,
     matching,
-    quantity_of,
 )
-from dryfit.formats.schemas.structure import List, Loose, Map, Object, Schema
+from dryfit.formats.schemas.structure import List, Loose, Map, Object, Rule, Schema
 from dryfit.model.quantities import GIB
 
 FAMILIES = "AL2 AL2023 Bottlerocket Custom Windows2019 Windows2022 Windows2025"
@@ -114,8 +114,8 @@ def _identifier(prefix: str) -> Schema:
     return TEXT.where(matching(f"{prefix}-[0-9a-z]+", f"an id that starts with {prefix}-"))
 
 
-def _terms(term: Object, *, filled: bool = True) -> Schema:
-    return Loose(List(term, filled=filled, most=30))
+def _terms(term: Object, *exclusions: Rule, filled: bool = True) -> Schema:
+    return Loose(List(term, filled=filled, most=30).where(*map(unless_some_pass, exclusions)))
 
 
 _TAGS = Map(FILLED_TEXT, _named_tag, most=20)
@@ -143,7 +143,7 @@ _RESERVATION_TERM = Object(
         "tags": _TAGS,
         "instanceMatchCriteria": Choice("open targeted"),
     }
-).where(some_of("tags id instanceMatchCriteria"), alone("id", "tags ownerID instanceMatchCriteria"))
+).where(some_of("tags id instanceMatchCriteria"))
 _INTERFACE = Object(
     {"networkCardIndex": COUNT, "deviceIndex": COUNT, "interfaceType": Choice("interface efa-only")},
     needed="networkCardIndex deviceIndex interfaceType",
@@ -162,12 +162,12 @@ _SHARED: dict[str, Schema] = {
     ),
     "instanceStorePolicy": Choice("RAID0"),
     "subnetSelectorTerms": _terms(
-        Object({"id": _identifier("subnet"), "tags": _TAGS}).where(some_of("tags id"), alone("id", "tags"))
+        Object({"id": _identifier("subnet"), "tags": _TAGS}).where(some_of("tags id")), alone("id", "tags")
     ),
     "securityGroupSelectorTerms": _terms(
-        Object({"id": _identifier("sg"), "name": TEXT, "tags": _TAGS}).where(
-            some_of("tags id name"), alone("id", "tags name"), alone("name", "tags")
-        )
+        Object({"id": _identifier("sg"), "name": TEXT, "tags": _TAGS}).where(some_of("tags id name")),
+        alone("id", "tags name"),
+        alone("name", "tags"),
     ),
     "metadataOptions": Loose(
         Object(
@@ -188,9 +188,9 @@ _SHARED: dict[str, Schema] = {
 _SINCE_V1: dict[str, Schema] = {
     "amiFamily": Choice(FAMILIES, meant={"Ubuntu": "Custom"}),
     "kubelet": KUBELET,
-    "capacityReservationSelectorTerms": _terms(_RESERVATION_TERM, filled=False).where(
-        unmodelled("capacity reservations", "nodes are launched and priced as on-demand or spot")
-    ),
+    "capacityReservationSelectorTerms": _terms(
+        _RESERVATION_TERM, alone("id", "tags ownerID instanceMatchCriteria"), filled=False
+    ).where(unmodelled("capacity reservations", "nodes are launched and priced as on-demand or spot")),
     "networkInterfaces": Loose(List(_INTERFACE, most=150)).where(
         _interfaces_are_whole,
         unique("networkCardIndex", "deviceIndex"),

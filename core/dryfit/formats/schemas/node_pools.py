@@ -15,6 +15,7 @@ from dryfit.formats.schemas.labels import (
     NODE_VALUES,
     bound_is_integer,
     is_karpenter_key,
+    label_value,
     meant_node_key,
     qualified_key,
     spelt_right,
@@ -92,6 +93,13 @@ def _requirements_can_be_met(template: Fields, path: Path, report: Report) -> No
                     report.warn((*path, "spec", "requirements", index), cause, "merge them into one requirement")
 
 
+def _is_taint_value(value: str, path: Path, report: Report) -> None:
+    if value:
+        label_value(value, path, report)
+    else:
+        report.reject(path, "the value is empty", "leave it out")
+
+
 def _taints_are_distinct(node: Fields, path: Path, report: Report) -> None:
     seen = set()
     for field in ("taints", "startupTaints"):
@@ -158,7 +166,7 @@ _REQUIREMENT = Object(
 ).where(_requirement_is_whole)
 _TAINTS = List(
     Object(
-        {"key": KEY, "value": TEXT.where(qualified_key), "effect": Choice(EFFECTS)},
+        {"key": KEY, "value": TEXT.where(_is_taint_value), "effect": Choice(EFFECTS)},
         others="timeAdded",
         needed="key",
         required="effect",

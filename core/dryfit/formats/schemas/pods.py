@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.convert.pods import DELETION_COST, DO_NOT_DISRUPT, PREFERRED, REQUIRED
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, did_you_mean, shown
@@ -29,7 +30,6 @@ from dryfit.formats.schemas.scalars import (
     TEXTS,
     Choice,
     Number,
-    quantity_of,
 )
 from dryfit.formats.schemas.storage import CLAIM_TEMPLATE
 from dryfit.formats.schemas.structure import ANY, List, Loose, Object
@@ -146,9 +146,9 @@ _VOLUME = Object(
         "ephemeral": Object({"volumeClaimTemplate": CLAIM_TEMPLATE}, needed="volumeClaimTemplate"),
         "awsElasticBlockStore": ANY.where(unmodelled("inline EBS volumes", "its zone and attachment are left out")),
     },
-    others="""hostPath emptyDir secret configMap downwardAPI projected csi image nfs iscsi fc gitRepo glusterfs rbd cephfs
-        cinder flexVolume flocker gcePersistentDisk azureFile azureDisk vsphereVolume quobyte photonPersistentDisk
-        portworxVolume scaleIO storageos""",
+    others="""hostPath emptyDir secret configMap downwardAPI projected csi image nfs iscsi fc gitRepo glusterfs rbd
+        cephfs cinder flexVolume flocker gcePersistentDisk azureFile azureDisk vsphereVolume quobyte
+        photonPersistentDisk portworxVolume scaleIO storageos""",
     required="name",
 )
 

@@ -1,7 +1,9 @@
 """The kinds that admission reads."""
 
+from collections.abc import Iterator
 from itertools import combinations
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, did_you_mean, shown
 from dryfit.formats.schemas.containers import AMOUNTS
@@ -18,8 +20,8 @@ from dryfit.formats.schemas.labels import (
 from dryfit.formats.schemas.pods import PREEMPTION_POLICY
 from dryfit.formats.schemas.resources import COMPUTE, container_resource, not_above, resource_fix, resource_list
 from dryfit.formats.schemas.rules import unique
-from dryfit.formats.schemas.scalars import FLAG, LOOSE_TEXT, MAX_INT32, TEXTS, Choice, Number, Quantity, quantity_of
-from dryfit.formats.schemas.structure import List, Map, Object
+from dryfit.formats.schemas.scalars import FLAG, LOOSE_TEXT, MAX_INT32, TEXTS, Choice, Number, Quantity
+from dryfit.formats.schemas.structure import Check, List, Map, Object, Schema
 from dryfit.model.quantities import CPU, MEMORY, PODS
 
 _PREFIXES = ("", "requests.", "limits.")
@@ -129,6 +131,18 @@ _QUOTA_SPEC = Object(
     }
 ).where(_scopes_suit_keys)
 
+
+class _KnownType(Schema):
+    """Other projects add types of their own, such as openshift.io/Image, which bound no pod."""
+
+    def clean(self, value: object, path: Path, check: Check) -> object:
+        is_foreign = isinstance(value, dict) and "/" in str(value.get("type"))
+        return None if is_foreign else _LIMIT_RANGE_ITEM.read(value, path, check)
+
+    def field_paths(self, path: Path) -> Iterator[Path]:
+        return _LIMIT_RANGE_ITEM.field_paths(path)
+
+
 _ORDER = ("min", "defaultRequest", "default", "max")
 _LIMIT_RANGE_ITEM = Object(
     {"type": Choice("Container Pod PersistentVolumeClaim"), "maxLimitRequestRatio": Map(Quantity())}
@@ -137,7 +151,7 @@ _LIMIT_RANGE_ITEM = Object(
 ).where(_item_suits_type, _ratios_can_bind, *(not_above(*pair) for pair in combinations(_ORDER, 2)))
 
 QUOTA = top_level({"spec": _QUOTA_SPEC})
-LIMIT_RANGE = top_level({"spec": Object({"limits": List(_LIMIT_RANGE_ITEM).where(unique("type"))})})
+LIMIT_RANGE = top_level({"spec": Object({"limits": List(_KnownType()).where(unique("type"))})})
 PRIORITY_CLASS = top_level(
     {"value": Number(-MAX_INT32 - 1), "globalDefault": FLAG, "preemptionPolicy": PREEMPTION_POLICY},
     others="description",

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, did_you_mean, shown
 from dryfit.formats.schemas.labels import qualified_key
-from dryfit.formats.schemas.scalars import Quantity, quantity_of
+from dryfit.formats.schemas.scalars import Quantity
 from dryfit.formats.schemas.structure import Map, Rule
 from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, MIB, NVIDIA_GPU, counts_in_bytes, counts_in_millis
 

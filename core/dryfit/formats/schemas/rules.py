@@ -37,6 +37,19 @@ def alone(name: str, others: str) -> Rule:
     return rule
 
 
+def unless_some_pass(each: Rule) -> Rule:
+    """For a list that is refused only when every entry breaks the rule."""
+
+    def rule(items: list[Fields], path: Path, report: Report) -> None:
+        trial = Report()
+        for index, item in enumerate(items):
+            each(item, (*path, index), trial)
+        if len(trial.notes) == len(items):
+            report.notes += trial.notes
+
+    return rule
+
+
 def requires(name: str, other: str) -> Rule:
     def rule(fields: Fields, path: Path, report: Report) -> None:
         if name in fields and fields.get(other, "") == "":

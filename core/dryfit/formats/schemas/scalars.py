@@ -3,19 +3,19 @@
 import math
 import re
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Path
 from dryfit.formats.placeholders import placeholder_fix
 from dryfit.formats.report import Report, did_you_mean, shown
 from dryfit.formats.schemas.structure import Check, List, Loose, Map, Rule, Schema, mismatch, pair_fix
 from dryfit.formats.yaml_scalars import as_text, resolve
 from dryfit.model.durations import format_duration, parse_duration
-from dryfit.model.quantities import MAX_AMOUNT, parse_quantity
+from dryfit.model.quantities import MAX_AMOUNT
 
 MAX_INT32 = 2**31 - 1
-_LONGEST_NUMBER = 64
+_LONGEST_DURATION = 64
 
 
 class Text(Schema):
@@ -116,14 +116,6 @@ def at_most_100_percent(text: str, path: Path, report: Report) -> None:
         report.reject(path, f"{text} is more than 100%")
 
 
-@lru_cache(maxsize=4096)
-def quantity_of(text: str) -> float:
-    """Near enough to compare; ValueError if the text is no quantity."""
-    if len(text) > _LONGEST_NUMBER:
-        raise ValueError("too long for a quantity")
-    return float(max(-MAX_AMOUNT, min(MAX_AMOUNT, parse_quantity(text))))
-
-
 class Quantity(Schema):
     """Custom resources are stricter than built-in kinds about the numbers that may go without quotes."""
 
@@ -190,7 +182,7 @@ class Seconds(Schema):
 
 def _seconds(text: str) -> float | None:
     try:
-        seconds = parse_duration(text) if len(text) <= _LONGEST_NUMBER else math.inf
+        seconds = parse_duration(text) if len(text) <= _LONGEST_DURATION else math.inf
     except ValueError:
         return None
     return seconds if seconds <= MAX_AMOUNT / 1e9 else None  # Go counts nanoseconds in 64 bits

@@ -3,12 +3,13 @@
 import re
 from fnmatch import fnmatchcase
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, did_you_mean, shown
 from dryfit.formats.schemas.labels import metadata, top_level
 from dryfit.formats.schemas.node_classes import FAMILIES
 from dryfit.formats.schemas.rules import unique
-from dryfit.formats.schemas.scalars import COUNT, FLAG, TEXT, TEXTS, Choice, Number, Quantity, Seconds, quantity_of
+from dryfit.formats.schemas.scalars import COUNT, FLAG, TEXT, TEXTS, Choice, Number, Quantity, Seconds
 from dryfit.formats.schemas.structure import ANY, Check, List, Object, Schema, mismatch
 from dryfit.formats.yaml_scalars import as_text
 from dryfit.model.labels import ON_DEMAND, RESERVED, SPOT

@@ -1,11 +1,12 @@
 """StorageClasses, claims and volumes."""
 
+from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report
 from dryfit.formats.schemas.labels import NODE_KEY, NODE_SELECTOR, NODE_VALUES, metadata, top_level
 from dryfit.formats.schemas.resources import resource_list
 from dryfit.formats.schemas.rules import key_among
-from dryfit.formats.schemas.scalars import LOOSE_FLAG, LOOSE_TEXTS, TEXT, TEXT_MAP, Choice, quantity_of
+from dryfit.formats.schemas.scalars import LOOSE_FLAG, LOOSE_TEXTS, TEXT, TEXT_MAP, Choice
 from dryfit.formats.schemas.structure import List, Loose, Object
 
 

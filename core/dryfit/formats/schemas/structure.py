@@ -5,10 +5,11 @@ mended, each with a warning. What cannot be interpreted is an error, and comes b
 """
 
 import copy
-import os
+import operator
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
+from itertools import takewhile
 from typing import Any, Self
 
 from dryfit.formats.documents import Fields, Path, format_path
@@ -164,8 +165,8 @@ def _places(root: Schema) -> dict[str | int, list[Path]]:
 
 
 def _distance(one: Path, other: Path) -> int:
-    shared = os.path.commonprefix([list(map(str, one)), list(map(str, other))])
-    return len(one) + len(other) - 2 * len(shared)
+    shared = sum(takewhile(bool, map(operator.eq, one, other)))
+    return len(one) + len(other) - 2 * shared
 
 
 class Map(Schema):

@@ -7,7 +7,7 @@ from dryfit.formats.convert.common import label_selector
 from dryfit.formats.cron import five_fields
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, did_you_mean, shown
-from dryfit.formats.schemas.labels import LABEL_SELECTOR, metadata, top_level
+from dryfit.formats.schemas.labels import LABEL_SELECTOR, NAME, metadata, top_level
 from dryfit.formats.schemas.pods import POD_METADATA, POD_SPEC, POD_TEMPLATE, mounts_exist
 from dryfit.formats.schemas.rules import unmodelled
 from dryfit.formats.schemas.scalars import (
@@ -21,6 +21,7 @@ from dryfit.formats.schemas.scalars import (
     CountOrPercent,
     Number,
     at_most_100_percent,
+    matching,
 )
 from dryfit.formats.schemas.storage import CLAIM_TEMPLATE
 from dryfit.formats.schemas.structure import Check, List, Loose, Object, Schema
@@ -97,6 +98,10 @@ def _controller(fields: dict[str, Schema], others: str = "") -> Object:
     return top_level({"spec": spec.where(_selects_own_pods, _mounts_have_volumes, _runs_for_ever)}, needed="spec")
 
 
+def _name_up_to(length: int) -> Object:
+    return metadata(NAME.where(matching("(?s).*", "a name", longest=length)))
+
+
 def _strategy(types: str, rolling: dict[str, Schema]) -> Object:
     rolling = rolling | {"maxUnavailable": CountOrPercent().where(at_most_100_percent)}
     return Object({"type": Choice(types, may_be_empty=True), "rollingUpdate": Object(rolling)}).where(_rollout_can_move)
@@ -155,8 +160,8 @@ DAEMON_SET = _controller(
     {"updateStrategy": _strategy("RollingUpdate OnDelete", {"maxSurge": CountOrPercent()})},
     others="revisionHistoryLimit",
 )
-JOB = top_level({"spec": _JOB_SPEC, "status": Loose(_JOB_STATUS)}, needed="spec")
-CRON_JOB = top_level({"spec": _CRON_JOB_SPEC}, needed="spec")
+JOB = top_level({"metadata": _name_up_to(63), "spec": _JOB_SPEC, "status": Loose(_JOB_STATUS)}, needed="spec")
+CRON_JOB = top_level({"metadata": _name_up_to(52), "spec": _CRON_JOB_SPEC}, needed="spec")
 POD = top_level(
     {
         "metadata": POD_METADATA,
