@@ -65,13 +65,16 @@ def _items(value: object) -> list[object] | None:
     """A List's items; those of a typed one, such as a PodList, are given the kind that they leave out."""
     if isinstance(value, list):
         return value
-    if not isinstance(value, dict) or not str(kind := value.get("kind", "List")).endswith("List"):
+    if not isinstance(value, dict):
         return None
-    items = value.get("items") or []
-    if not isinstance(items, list) or ("items" not in value and value.get("kind") != "List"):
+    kind, items = str(value.get("kind", "")), value.get("items") or []
+    # kubectl takes anything with `items` for a List, whatever its kind.
+    if not isinstance(items, list) or "spec" in value or ("items" not in value and kind != "List"):
         return None
-    implied = {"apiVersion": value.get("apiVersion"), "kind": str(kind).removesuffix("List")}
-    return [implied | item if kind != "List" and isinstance(item, dict) else item for item in items]
+    if kind == "List" or not kind.endswith("List"):
+        return items
+    implied = {"apiVersion": value.get("apiVersion"), "kind": kind.removesuffix("List")}
+    return [implied | item if isinstance(item, dict) else item for item in items]
 
 
 def _flattened(document: Document) -> Iterator[tuple[Path, object, Span]]:
@@ -97,6 +100,9 @@ def _not_an_object(value: object, file: str, line: int) -> Problem:
         return Problem(
             severity="error", file=file, line=line, field="kind", cause=cause, fix="add one, such as Deployment"
         )
+    if isinstance(value, str) and ":\u00a0" in value:
+        cause = "a non-breaking space follows the colon, so YAML sees no field"
+        return Problem(severity="error", file=file, line=line, cause=cause, fix="type an ordinary space")
     cause = "this is not a Kubernetes object, as it has no kind, and is skipped"
     return Problem(
         file=file, line=line, cause=cause, fix="if these are Helm values, give dryfit what `helm template` prints"

@@ -1,8 +1,11 @@
 """Kinds that are counted and skipped, and whether skipping one changes the answer."""
 
+import re
+import unicodedata
+
 from dryfit.formats.documents import Fields
 from dryfit.formats.kinds import KINDS
-from dryfit.formats.report import Report, closest
+from dryfit.formats.report import Report, closest, shown
 
 _EMPTY_CLUSTER = "the answer starts from an empty cluster"
 _NO_PODS = "its pods are not counted", "add a Deployment or Job with the same pods to count them"
@@ -27,6 +30,7 @@ _CONSEQUENCES = {
     **dict.fromkeys(("MutatingWebhookConfiguration", "MutatingAdmissionPolicy"), _NO_MUTATION),
     **dict.fromkeys(("Prometheus", "Alertmanager", "Kafka", "Elasticsearch", "SparkApplication", "Workflow"), _NO_PODS),
 }
+_BY_LETTERS = {kind.lower(): kind for kind in KINDS}
 _POD_FIELDS = frozenset({"containers", "replicas", "podTemplate", "instances"})
 _RUNS_NOTHING = ("CustomResourceDefinition", "ControllerRevision", "ConfigMap", "Secret", "PodTemplate")
 
@@ -40,6 +44,8 @@ def report_skipped(body: Fields, report: Report) -> None:
     if kind in KINDS:
         cause = f"the {kind} of {body['apiVersion']} is skipped"
         report.warn(("apiVersion",), cause, f"dryfit reads that of {KINDS[kind].api_version}")
+    elif meant := _BY_LETTERS.get(re.sub(r"[\W_]", "", unicodedata.normalize("NFKC", kind)).lower()):
+        report.error(("kind",), f"there is no kind {shown(kind)}", f"did you mean {meant}?")
     elif (meant := closest(kind, KINDS, cutoff=0.8)) and _is_in_group_of(body, meant):
         report.warn(("kind",), f"there is no kind {kind}, so the object is skipped", f"did you mean {meant}?")
     elif consequence:

@@ -19,7 +19,7 @@ _LONE_SURROGATE = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re
 _DOCUMENT_START = re.compile(r"\n---(?=\s|$)")
 _LINE_FIXES = (
     (re.compile(r"^ *\t"), "indent with spaces, not tabs"),
-    (re.compile(r"^[ -]*[\u00a0\u2000-\u200b]"), "the line is indented with non-breaking spaces: type ordinary ones"),
+    (re.compile(r"(?:^[ -]*|:)[\u00a0\u2000-\u200b]"), "the line has non-breaking spaces: type ordinary ones"),
     (re.compile(r"^\s*```"), "remove the Markdown fence"),
     (re.compile(r"^\s+---\s*$"), "--- must start at the left margin"),
     (re.compile(r"^(?:\$ |cat |kubectl |EOF\s*$)"), "remove the shell command around the manifests"),
