@@ -12,9 +12,28 @@ from dryfit.model.node_classes import NodeClass
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.problems import Problem
-from dryfit.model.settings import Settings
+from dryfit.model.settings import ClusterObject, Settings
 from dryfit.model.storage import StorageClass, VolumeClaim
 from dryfit.model.workloads import Autoscaler, DisruptionBudget, Workload
+
+_COLLECTIONS: dict[type, str] = {
+    NodePool: "pools",
+    NodeClass: "node_classes",
+    Workload: "workloads",
+    Quota: "quotas",
+    LimitRange: "limit_ranges",
+    PriorityClass: "priority_classes",
+    RuntimeClass: "runtime_classes",
+    Namespace: "namespaces",
+    StorageClass: "storage_classes",
+    VolumeClaim: "volume_claims",
+    Autoscaler: "autoscalers",
+    DisruptionBudget: "disruption_budgets",
+}
+
+
+def _identity(item: Named) -> tuple[str, str, str]:
+    return item.namespace, item.name, item.kind if isinstance(item, Workload) else ""
 
 
 class Manifest(Named):
@@ -56,6 +75,15 @@ class Scenario(Frozen):
             "/".join((w.namespace, w.name) if uses[w.namespace, w.name] == 1 else (w.namespace, w.kind, w.name)): w
             for w in self.workloads
         }
+
+    def with_object(self, item: ClusterObject) -> "Scenario":
+        """The model with one object added or replaced. The manifests stay as they were."""
+        is_daemon = isinstance(item, Workload) and item.kind == "DaemonSet"
+        collection = "daemon_sets" if is_daemon else _COLLECTIONS[type(item)]
+        members = {_identity(member): member for member in (*getattr(self, collection), item)}
+        changed = self.model_copy(update={collection: tuple(members[key] for key in sorted(members))})
+        changed.__dict__.pop("workloads_by_key", None)
+        return changed
 
     def node_class_of(self, pool: NodePool) -> NodeClass:
         """The class that sizes a pool's nodes; a default one if the scenario leaves it out."""

@@ -1,12 +1,16 @@
 """The Scenario document: where, for how long, and what happens."""
 
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from fnmatch import fnmatchcase
 from typing import Literal
 
 from dryfit.model.base import Frozen, Source
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
-from dryfit.model.pools import NodePool
+from dryfit.model.pools import CountOrPercent, NodePool
 from dryfit.model.storage import StorageClass, VolumeClaim
+from dryfit.model.versions import Traits, traits_of
 from dryfit.model.workloads import Autoscaler, DisruptionBudget, Workload
 
 ClusterObject = (
@@ -33,6 +37,30 @@ class KarpenterSettings(Frozen):
     preference_policy: Literal["Respect", "Ignore"] = "Respect"
     spot_to_spot_consolidation: bool = False
     discovered_capacity: bool | None = None  # None: as the version does
+    batch_idle_s: float = 1.0
+    batch_max_s: float = 10.0
+
+    @property
+    def traits(self) -> Traits:
+        return traits_of(self.version)
+
+    @property
+    def learns_capacity(self) -> bool:
+        return self.traits.learns_capacity if self.discovered_capacity is None else self.discovered_capacity
+
+
+class SchedulerSettings(Frozen):
+    scoring: Literal["LeastAllocated", "MostAllocated"] = "LeastAllocated"
+
+
+class SpotSettings(Frozen):
+    choice: Literal["LowestPrice", "Seeded"] = "LowestPrice"
+    interruptions_per_node_hour: float = 0.0
+
+
+class BillingSettings(Frozen):
+    control_plane_usd_per_hour: float = 0.10
+    node_fee_usd_per_hour: float = 0.0  # charged for every hour that a node begins
 
 
 class MeasuredMemory(Frozen):
@@ -49,12 +77,20 @@ class NodeSettings(Frozen):
     measured_memory: tuple[MeasuredMemory, ...] = ()
     attached_enis: int = 1
     eni_growth: bool = True
+    pod_startup_s: float = 0.0  # bound to ready
+    pod_shutdown_s: float = 1.0
 
 
 class Demand(Frozen):
     workload: str  # a key of `Scenario.workloads_by_key`
     every_s: float
-    replicas: tuple[int, ...]
+    replicas: tuple[int, ...] = ()
+    load: tuple[float, ...] = ()  # instead of replicas: the total of its autoscaler's metric, cores for CPU
+
+
+class JobRunTime(Frozen):
+    workload: str
+    run_s: float
 
 
 class Scale(Frozen):
@@ -76,12 +112,38 @@ class Outage(Frozen):
         return self.at_s <= at_s and (self.until_s is None or at_s < self.until_s)
 
 
+class ZoneLoss(Frozen):
+    """The zone's nodes end at once, and nothing launches there until `until_s`."""
+
+    at_s: float
+    until_s: float | None = None
+    zone: str
+
+    @property
+    def outage(self) -> Outage:
+        return Outage(at_s=self.at_s, until_s=self.until_s, zones=(self.zone,))
+
+
+class Interruption(Frozen):
+    """Some of the spot nodes that match get their notice. Each tuple holds globs; none means all."""
+
+    at_s: float
+    nodes: CountOrPercent = CountOrPercent(value=100, is_percent=True)
+    instance_types: tuple[str, ...] = ()
+    zones: tuple[str, ...] = ()
+    node_pools: tuple[str, ...] = ()
+
+
 class Apply(Frozen):
     at_s: float
     object: ClusterObject
 
 
-Event = Scale | Outage | Apply
+Event = Scale | Outage | ZoneLoss | Interruption | Apply
+
+
+def matches_any(name: str, globs: Sequence[str]) -> bool:
+    return not globs or any(fnmatchcase(name, glob) for glob in globs)
 
 
 class Settings(Frozen):
@@ -89,10 +151,19 @@ class Settings(Frozen):
     source: Source = Source()
     region: str = "us-east-1"
     zones: tuple[str, ...] = ()  # none: the region's first three
+    start: datetime = datetime(2026, 1, 5, tzinfo=UTC)  # a Monday, for cron schedules
     duration_s: float = 24 * 3600.0
     seed: int = 0
     demand_noise: float = 0.0
     karpenter: KarpenterSettings = KarpenterSettings()
     nodes: NodeSettings = NodeSettings()
+    scheduler: SchedulerSettings = SchedulerSettings()
+    spot: SpotSettings = SpotSettings()
+    billing: BillingSettings = BillingSettings()
     demand: tuple[Demand, ...] = ()
+    jobs: tuple[JobRunTime, ...] = ()
     events: tuple[Event, ...] = ()
+
+    def outages_at(self, at_s: float) -> list[Outage]:
+        outages = (event.outage if isinstance(event, ZoneLoss) else event for event in self.events)
+        return [outage for outage in outages if isinstance(outage, Outage) and outage.is_active(at_s)]

@@ -1,23 +1,21 @@
 """A cold start: admission, then provisioning passes over an empty cluster."""
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from dryfit.admission import admit_all
 from dryfit.catalog import Catalog, catalog_warnings, load_catalog
-from dryfit.model import labels
-from dryfit.model.quantities import PODS
 from dryfit.model.refusals import Refusal
 from dryfit.model.requirements import Requirements
 from dryfit.model.scenario import Scenario
 from dryfit.model.shapes import Shape
-from dryfit.model.state import NodeState, State, WorkloadState
+from dryfit.model.state import State, WorkloadState
 from dryfit.packing.claims import Claim
 from dryfit.packing.diagnosis import launch_refusal, refusals_of
-from dryfit.packing.fleet import Fleet, Node, daemon_requests
-from dryfit.packing.launch import LaunchRequest, NodeFactory, launch_request
+from dryfit.packing.fleet import Fleet, Node
+from dryfit.packing.launch import Launch, LaunchRequest, launch_request
 from dryfit.packing.masks import TypeSet
+from dryfit.packing.new_nodes import NodeFactory, node_state
 from dryfit.packing.packer import Pass
 from dryfit.packing.rules import Rulebook
 from dryfit.packing.supply import supply_at_start
@@ -38,13 +36,10 @@ def settle(scenario: Scenario, catalog: Catalog | None = None) -> State:
     return start.state()
 
 
-@dataclass(slots=True)
-class _Launched:
+class _Launched(NamedTuple):
     node: Node
     claim: Claim
-    request: LaunchRequest
-    usd_per_hour: float
-    max_usd_per_hour: float
+    launch: Launch
 
 
 class _ColdStart:
@@ -92,7 +87,7 @@ class _ColdStart:
                 not_created=item.desired - item.created,
                 refusals=((item.refusal,) if item.refusal else ()) + self._refusals.get(item.shape, ()),
             )
-        nodes = tuple(map(self._node_state, self._launched))
+        nodes = tuple(node_state(node, node.pods or claim.pods, launch) for node, claim, launch in self._launched)
         return State(nodes, workloads, len(nodes), tuple(catalog_warnings(self._scenario, self._supply.catalog)))
 
     def _launch(self, claim: Claim) -> None:
@@ -108,51 +103,5 @@ class _ColdStart:
         self._launches_by_pool[pool.name] += 1
         offering = request.cheapest
         node = self._factory.make(f"{pool.name}-{self._launches_by_pool[pool.name]}", pool, requirements, offering)
-        usd_per_hour = pool.offers.market.usd_per_hour.item(offering)
-        is_spot = node.labels[labels.CAPACITY_TYPE] == labels.SPOT
-        highest = request.highest_usd_per_hour if is_spot else usd_per_hour
-        self._launched.append(_Launched(node, claim, request, usd_per_hour, highest))
-
-    def _node_state(self, launched: _Launched) -> NodeState:
-        node, claim = launched.node, launched.claim
-        return node_state(
-            node,
-            node.pods or claim.pods,
-            usd_per_hour=launched.usd_per_hour,
-            max_usd_per_hour=launched.max_usd_per_hour,
-            request=launched.request,
-            min_values_relaxed=claim.min_values_relaxed,
-        )
-
-
-def node_state(
-    node: Node,
-    pods: Mapping[Shape, int],
-    *,
-    usd_per_hour: float,
-    max_usd_per_hour: float,
-    request: LaunchRequest,
-    min_values_relaxed: bool,
-) -> NodeState:
-    by_workload: dict[str, int] = {}
-    requested = {PODS: sum(pods.values())}
-    for shape, count in pods.items():
-        by_workload[shape.workload] = by_workload.get(shape.workload, 0) + count
-        for resource, amount in shape.requests.items():
-            requested[resource] = requested.get(resource, 0) + amount * count
-    return NodeState(
-        name=node.name,
-        nodepool=node.pool,
-        instance_type=node.labels[labels.INSTANCE_TYPE],
-        zone=node.labels[labels.ZONE],
-        capacity_type=node.labels[labels.CAPACITY_TYPE],
-        usd_per_hour=usd_per_hour,
-        pods=dict(sorted(by_workload.items())),
-        allocatable=node.allocatable,
-        requested=requested,
-        daemon_requested=daemon_requests(node),
-        options=request.options,
-        launch_options=len(request.sent),
-        min_values_relaxed=min_values_relaxed,
-        max_usd_per_hour=max_usd_per_hour,
-    )
+        launch = Launch.of(pool, request, offering, min_values_relaxed=claim.min_values_relaxed)
+        self._launched.append(_Launched(node, claim, launch))

@@ -121,6 +121,9 @@ class Fleet:
         node.daemons = daemons
         self._charge_daemons(node, 1)
 
+    def is_overfull(self, node: Node) -> bool:
+        return any(column[node.slot] < 0 for column in self.free.values())
+
     def bind(self, node: Node, shape: Shape, count: int) -> None:
         self._occupy(node, shape, count)
         self._count(node, shape, count)

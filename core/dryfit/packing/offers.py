@@ -1,7 +1,8 @@
 """The offerings that Karpenter believes it can launch, and their prices."""
 
 from collections.abc import Iterable, Sequence
-from fnmatch import fnmatchcase
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,8 +10,17 @@ from dryfit.catalog import Catalog, Market
 from dryfit.catalog.columns import Floats, Mask
 from dryfit.model import labels
 from dryfit.model.requirements import Requirement, Requirements
-from dryfit.model.settings import Outage
+from dryfit.model.settings import Outage, matches_any
 from dryfit.packing.masks import TypeSet, to_set
+
+ON_DEMAND_INDEX = Market.capacity_types.index(labels.ON_DEMAND)
+SPOT_INDEX = Market.capacity_types.index(labels.SPOT)
+
+
+class Offering(NamedTuple):
+    type_index: int
+    zone_index: int
+    capacity_type_index: int
 
 
 class Selection:
@@ -21,6 +31,20 @@ class Selection:
         self.cheapest_by_capacity_type: Floats = usd_per_hour.min(axis=1, initial=np.inf)
         self.cheapest: Floats = self.cheapest_by_capacity_type.min(axis=1)
         self.types: TypeSet = to_set(np.isfinite(self.cheapest))
+        self._below: dict[tuple[float, bool], TypeSet] = {}
+
+    @cached_property
+    def worst_launch(self) -> Floats:
+        """What consolidation takes a type to cost: its dearest spot offering, or failing that on-demand one."""
+        dearest = np.where(np.isfinite(self.usd_per_hour), self.usd_per_hour, -1).max(axis=1, initial=-1)
+        worst = np.where(dearest[:, SPOT_INDEX] >= 0, dearest[:, SPOT_INDEX], dearest[:, ON_DEMAND_INDEX])
+        return np.where(worst >= 0, worst, np.inf)
+
+    def cheaper_than(self, usd_per_hour: float, *, on_demand_only: bool) -> TypeSet:
+        if (usd_per_hour, on_demand_only) not in self._below:
+            prices = self.cheapest_by_capacity_type[:, ON_DEMAND_INDEX] if on_demand_only else self.cheapest
+            self._below[usd_per_hour, on_demand_only] = to_set(prices < usd_per_hour)
+        return self._below[usd_per_hour, on_demand_only]
 
 
 class Offers:
@@ -52,4 +76,4 @@ def offerings_hit(outages: Iterable[Outage], catalog: Catalog, market: Market) -
 
 
 def _globbed(names: Sequence[str], globs: Sequence[str]) -> Mask:
-    return np.array([not globs or any(fnmatchcase(name, glob) for glob in globs) for name in names], dtype=np.bool_)
+    return np.array([matches_any(name, globs) for name in names], dtype=np.bool_)

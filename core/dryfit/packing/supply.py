@@ -1,17 +1,24 @@
 """What Karpenter believes it can launch: the pools, in the order in which it tries them."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from functools import reduce
+from operator import or_
+
+import numpy as np
 
 from dryfit.catalog import Catalog, estimate_sizes
+from dryfit.catalog.columns import Mask
 from dryfit.model import labels
+from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import CPU, MEMORY, PODS, add_resources
 from dryfit.model.requirements import Requirements
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Toleration, first_untolerated
-from dryfit.model.settings import KarpenterSettings, Outage
+from dryfit.model.settings import KarpenterSettings, Settings
 from dryfit.model.shapes import Shape
-from dryfit.packing.masks import TypeSet
+from dryfit.packing.masks import TypeSet, to_indices
 from dryfit.packing.offers import Offers, offerings_hit
 from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
 from dryfit.packing.type_index import TypeIndex
@@ -23,19 +30,25 @@ _UNBORN_HOSTNAME = "(a new node)"
 class PoolSupply:
     """One NodePool with its types, prices and DaemonSet overhead."""
 
-    def __init__(self, pool: NodePool, index: TypeIndex, offers: Offers, daemons: Iterable[Shape]) -> None:
+    def __init__(
+        self, pool: NodePool, index: TypeIndex, offers: Offers, daemons: Iterable[Shape], *, by_type: bool
+    ) -> None:
         self.pool = pool
         self.name = pool.name
         self.index = index
+        self.sizes = index.sizes
         self.offers = offers
         self.labels = {**pool.labels, labels.NODEPOOL: pool.name, labels.NODE_CLASS: pool.node_class}
         self.requirements = Requirements.of(pool.requirements, {**self.labels, labels.HOSTNAME: _UNBORN_HOSTNAME})
         self.daemons = tuple(filter(self._may_run, daemons))
-        self.overhead = add_resources({CPU: 0, MEMORY: 0, PODS: len(self.daemons)}, *(d.requests for d in self.daemons))
+        shared = self.daemons
+        if by_type:
+            shared, self.index = (), self._less_daemons(index)
+        self.overhead = add_resources({CPU: 0, MEMORY: 0, PODS: len(shared)}, *(daemon.requests for daemon in shared))
         self.host_ports = tuple(port for daemon in self.daemons for port in daemon.host_ports)
-        self.cpu, self.memory, self.pods = (index.allocatable(resource) for resource in (CPU, MEMORY, PODS))
+        self.cpu, self.memory, self.pods = (self.index.allocatable(resource) for resource in (CPU, MEMORY, PODS))
         self._types: dict[Requirements, TypeSet] = {}
-        self.types = self.types_for(self.requirements) & index.fitting(self.overhead)
+        self.types = self.types_for(self.requirements) & self.index.fitting(self.overhead)
 
     def types_for(self, requirements: Requirements) -> TypeSet:
         """The types that match and have an available offering."""
@@ -50,6 +63,15 @@ class PoolSupply:
         requirement = Requirements.of(self.pool.requirements, self.pool.labels).get(key)
         of_types = {v for v, types in self.index.sets_of(key).items() if types and v is not None and requirement.has(v)}
         return of_types if requirement.complement else of_types | requirement.values
+
+    def _less_daemons(self, index: TypeIndex) -> TypeIndex:
+        """Each type with the room that its own DaemonSets leave."""
+        left = {resource: amounts.copy() for resource, amounts in index.sizes.allocatable.items()}
+        for daemon in self.daemons:
+            hosts = to_indices(reduce(or_, map(index.matching, required_alternatives(daemon.template))))
+            for resource, amount in (*daemon.requests.items(), (PODS, 1)):
+                left.setdefault(resource, np.zeros_like(left[PODS]))[hosts] -= amount
+        return index.resized(replace(index.sizes, allocatable=left))
 
     def _may_run(self, daemon: Shape) -> bool:
         if first_untolerated(self.pool.taints, (*daemon.template.tolerations, TOLERATES_PREFERENCE)):
@@ -79,18 +101,42 @@ class Supply:
         return self._domains[key, tolerations]
 
 
+LearnedMemory = Mapping[tuple[str, int], int]  # capacity in bytes, by AMI family and type index
+
+
+class SupplyBuilder:
+    """Keeps what is costly to work out from one supply to the next."""
+
+    def __init__(self, catalog: Catalog, settings: Settings) -> None:
+        self._catalog = catalog
+        self._karpenter = settings.karpenter
+        self.market = catalog.market(settings.region, settings.zones)
+        self._indexes: dict[str, TypeIndex] = {}
+        self._latest: dict[str, tuple[dict[int, int], TypeIndex]] = {}
+
+    def build(self, scenario: Scenario, daemons: Sequence[Shape], unavailable: Mask, learned: LearnedMemory) -> Supply:
+        offers, by_type = Offers(self.market, unavailable), self._karpenter.traits.daemons_by_type
+        pools = [
+            PoolSupply(pool, self._index(scenario.node_class_of(pool), learned), offers, daemons, by_type=by_type)
+            for pool in scenario.pools
+        ]
+        return Supply(self._catalog, self._karpenter, pools)
+
+    def _index(self, node_class: NodeClass, learned: LearnedMemory) -> TypeIndex:
+        identity = node_class.model_dump_json()
+        if identity not in self._indexes:
+            index = TypeIndex(estimate_sizes(self._catalog, node_class, self._karpenter), self.market)
+            self._indexes[identity], self._latest[identity] = index, ({}, index)
+        known = {index: amount for (family, index), amount in learned.items() if family == node_class.ami_family}
+        if known != self._latest[identity][0]:
+            estimated = self._indexes[identity]
+            memory_bytes = estimated.sizes.capacity[MEMORY].copy()
+            memory_bytes[list(known)] = list(known.values())
+            self._latest[identity] = known, estimated.resized(estimated.sizes.with_discovered_memory(memory_bytes))
+        return self._latest[identity][1]
+
+
 def supply_at_start(scenario: Scenario, catalog: Catalog, daemons: Sequence[Shape]) -> Supply:
     """Karpenter's first estimates, with the outages at 0s known."""
-    settings = scenario.settings
-    market = catalog.market(settings.region, settings.zones)
-    outages = [event for event in settings.events if isinstance(event, Outage) and event.is_active(0)]
-    offers = Offers(market, offerings_hit(outages, catalog, market))
-    indexes: dict[str, TypeIndex] = {}
-    pools = []
-    for pool in scenario.pools:
-        node_class = scenario.node_class_of(pool)
-        identity = node_class.model_dump_json()
-        if identity not in indexes:
-            indexes[identity] = TypeIndex(estimate_sizes(catalog, node_class, settings.karpenter), market)
-        pools.append(PoolSupply(pool, indexes[identity], offers, daemons))
-    return Supply(catalog, settings.karpenter, pools)
+    builder = SupplyBuilder(catalog, scenario.settings)
+    return builder.build(scenario, daemons, offerings_hit(scenario.settings.outages_at(0), catalog, builder.market), {})

@@ -1,0 +1,246 @@
+"""The cluster's state, which every actor reads and changes only through these methods."""
+
+from collections import Counter
+from collections.abc import Iterable
+from math import inf
+from typing import Protocol
+
+from dryfit.catalog import Catalog
+from dryfit.model.quantities import Resources
+from dryfit.model.scenario import Scenario
+from dryfit.model.settings import ClusterObject
+from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import Fleet, Node
+from dryfit.packing.new_nodes import daemons_on
+from dryfit.packing.rules import Rulebook
+from dryfit.simulation.clock import Clock, Signal, Turn
+from dryfit.simulation.instances import Death, Instance
+from dryfit.simulation.journal import Entry, Happening, Journal
+from dryfit.simulation.pods import NO_NODE, Ending, Pod, PodTable
+
+# Karpenter notes a pod event on a node at most this often.
+_POD_EVENT_DEDUPE_S = 10
+
+
+class Owner(Protocol):
+    """The controller of a pod. Like a listener, it should only take note and set an alarm."""
+
+    def pod_bound(self, pod: Pod) -> None: ...
+    def pod_started(self, pod: Pod) -> None: ...
+    def pod_ending(self, pod: Pod) -> None: ...
+    def pod_gone(self, pod: Pod) -> None: ...
+
+
+class Cluster:
+    def __init__(self, scenario: Scenario, catalog: Catalog) -> None:
+        self.scenario = scenario  # with the objects applied so far
+        self.settings = scenario.settings
+        self.catalog = catalog
+        self.market = catalog.market(self.settings.region, self.settings.zones)
+        self.clock = Clock()
+        self.journal = Journal()
+        self.pods = PodTable()
+        self.instances: list[Instance] = []  # all that were launched
+        self.live: dict[Instance, None] = {}  # those not terminated, oldest first
+        self.closed: dict[Instance, None] = {}  # those of them that are marked for deletion
+        self.fleet = Fleet(Rulebook(respect_preferences=self.settings.karpenter.preference_policy == "Respect"))
+        self.daemons: tuple[Shape, ...] = ()
+        self.pending: dict[Shape, dict[Pod, None]] = {}  # oldest first; no shape is without pods
+        self.preempting: dict[Pod, Instance] = {}  # pending pods that wait for their victims to go
+        self.ready: Counter[Shape] = Counter()
+        self.owners: dict[Pod, Owner] = {}
+        self.version = 0  # counts every change
+        self.unsettlings = 0  # counts the changes that make Karpenter look at consolidation again
+        self.unsettled_s = 0.0
+        self.changed: Signal[[]] = Signal()
+        self.pods_created: Signal[[Shape]] = Signal()
+        self.pods_unschedulable: Signal[[]] = Signal()  # kube-scheduler emits it when a pod first fails
+        self.pod_bound: Signal[[Pod, Instance]] = Signal()
+        self.pod_ending: Signal[[Pod]] = Signal()
+        self.pod_left: Signal[[Pod, Instance]] = Signal()  # its room is free again
+        self.node_launched: Signal[[Instance]] = Signal()
+        self.node_ready: Signal[[Instance]] = Signal()
+        self.node_closed: Signal[[Instance]] = Signal()
+        self.node_reopened: Signal[[Instance]] = Signal()
+        self.node_terminated: Signal[[Instance]] = Signal()
+        self.applied: Signal[[ClusterObject]] = Signal()
+        self._leaving: dict[float, list[Pod]] = {}
+
+    def note(self, kind: Happening, name: str, detail: str = "") -> None:
+        self.journal.entries.append(Entry(self.clock.now_s, kind, name, detail))
+
+    def desired(self, workload: str) -> int:
+        return self.journal.desired[workload].at(self.clock.now_s, 0)
+
+    def set_desired(self, workload: str, replicas: int) -> None:
+        self.journal.desired[workload].set(self.clock.now_s, replicas)
+        self.touch()
+
+    def apply(self, item: ClusterObject) -> None:
+        self.scenario = self.scenario.with_object(item)
+        self.applied.emit(item)
+        self.touch(unsettles=True)
+
+    def touch(self, *, unsettles: bool = False) -> None:
+        self.version += 1
+        if unsettles:
+            self.unsettlings += 1
+            self.unsettled_s = self.clock.now_s
+        self.changed.emit()
+
+    def node_of(self, pod: Pod) -> Instance | None:
+        number = self.pods.node[pod]
+        return None if number == NO_NODE else self.instances[number]
+
+    def kind_of(self, pod: Pod) -> str:
+        return self.journal.workloads[self.pods.shape_of(pod).workload].kind
+
+    def create_pods(self, shape: Shape, count: int, owner: Owner) -> range:
+        pods = self.pods.add(shape, count, self.clock.now_s)
+        if count:
+            self.pending.setdefault(shape, {}).update(dict.fromkeys(pods))
+            self.owners.update(dict.fromkeys(pods, owner))
+            self.pods_created.emit(shape)
+            self.touch()
+        return pods
+
+    def reshape(self, pod: Pod, shape: Shape) -> None:
+        """Gives a pending pod another shape, as when its volumes get a zone."""
+        self._unqueue(pod)
+        self.pods.shape[pod] = self.pods.number_of(shape)
+        self.pending.setdefault(shape, {})[pod] = None
+
+    def bind(self, pod: Pod, instance: Instance) -> None:
+        self._unqueue(pod)
+        self.pods.node[pod], self.pods.bound_s[pod] = instance.number, self.clock.now_s
+        instance.residents[pod] = None
+        self.fleet.bind(instance, self.pods.shape_of(pod), 1)
+        self._note_pod_event(instance)
+        self.owners[pod].pod_bound(pod)
+        self.pod_bound.emit(pod, instance)
+        self.touch(unsettles=True)
+
+    def start(self, pod: Pod) -> None:
+        self.pods.started_s[pod] = self.clock.now_s
+        self.ready[self.pods.shape_of(pod)] += 1
+        self.owners[pod].pod_started(pod)
+        self.touch()
+
+    def end(self, pod: Pod, ending: Ending) -> None:
+        """A bound pod keeps its room while it shuts down. Any other goes at once."""
+        pods, now_s = self.pods, self.clock.now_s
+        shape, instance = pods.shape_of(pod), self.node_of(pod)
+        self.ready[shape] -= pods.is_ready(pod)
+        pods.ending[pod], pods.ending_s[pod] = ending, now_s
+        if instance is None:
+            self._unqueue(pod)
+        else:
+            del instance.residents[pod]
+            instance.terminating[pod] = None
+            self.fleet.retire(instance, shape, 1)
+            self._note_pod_event(instance)
+        self.owners[pod].pod_ending(pod)
+        self.pod_ending.emit(pod)
+        if instance is None or ending is Ending.COMPLETED:
+            self._remove_pods([pod])
+            return
+        gone_s = now_s + min(self.settings.nodes.pod_shutdown_s, shape.template.termination_grace_period_s)
+        if gone_s not in self._leaving:
+            self._leaving[gone_s] = []
+            self.clock.at(gone_s, Turn.KUBELET, lambda: self._remove_pods(self._leaving.pop(gone_s)))
+        self._leaving[gone_s].append(pod)
+        self.touch()
+
+    def add_instance(self, instance: Instance) -> None:
+        self.instances.append(instance)
+        self.live[instance] = None
+        self.fleet.add(instance)
+        instance.daemon_history.append((self.clock.now_s, instance.daemons))
+        self.node_launched.emit(instance)
+        self.touch(unsettles=True)
+
+    def register(self, instance: Instance, capacity: Resources, allocatable: Resources, volume_slots: int) -> None:
+        instance.ready_s = self.clock.now_s
+        self.fleet.register(instance, capacity, allocatable, volume_slots)
+        self._run_daemons(instance, instance.daemons)
+        self.node_ready.emit(instance)
+        self.touch(unsettles=True)
+
+    def nominate(self, nodes: Iterable[Node]) -> None:
+        """Karpenter expects pods on these nodes, and leaves them alone for a while."""
+        for node in dict.fromkeys(nodes):
+            assert isinstance(node, Instance)
+            node.nominations_s.append(self.clock.now_s)
+            self.touch()
+
+    def close(self, instance: Instance, death: Death) -> None:
+        """Marks a node for deletion, unless it is already."""
+        if instance.is_open:
+            instance.closed_s, instance.death = self.clock.now_s, death
+            self.closed[instance] = None
+            self.fleet.close(instance)
+            self.node_closed.emit(instance)
+            self.touch(unsettles=True)
+
+    def reopen(self, instance: Instance) -> None:
+        instance.closed_s, instance.death = inf, None
+        del self.closed[instance]
+        self.fleet.reopen(instance)
+        self.node_reopened.emit(instance)
+        self.touch(unsettles=True)
+
+    def terminate(self, instance: Instance, death: Death, ending: Ending = Ending.NODE_LOST) -> None:
+        """The instance is gone, and so are any pods still on it."""
+        self.close(instance, death)
+        for pod in list(instance.residents):
+            self.end(pod, ending)
+        self._remove_pods(list(instance.terminating))
+        instance.terminated_s = self.clock.now_s
+        self.fleet.remove(instance)
+        del self.live[instance], self.closed[instance]
+        self.node_terminated.emit(instance)
+        self.touch(unsettles=True)
+
+    def set_daemons(self, daemons: Iterable[Shape]) -> None:
+        self.daemons = tuple(daemons)
+        for instance in self.live:
+            self._run_daemons(instance, daemons_on(instance.labels, instance.taints, self.daemons))
+        self.touch(unsettles=True)
+
+    def _run_daemons(self, instance: Instance, daemons: tuple[Shape, ...]) -> None:
+        """Highest priority first, as many as the node has room for."""
+        self.fleet.set_daemons(instance, daemons)
+        by_priority = sorted(daemons, key=lambda daemon: -daemon.priority)
+        if instance.is_initialized and self.fleet.is_overfull(instance):
+            self.fleet.set_daemons(instance, ())
+            for daemon in by_priority:
+                self.fleet.set_daemons(instance, (*instance.daemons, daemon))
+                if self.fleet.is_overfull(instance):
+                    self.fleet.set_daemons(instance, instance.daemons[:-1])
+        instance.unfit_daemons = tuple(daemon for daemon in daemons if daemon not in instance.daemons)
+        instance.revision += 1
+        if instance.daemons != instance.daemon_history[-1][1]:
+            instance.daemon_history.append((self.clock.now_s, instance.daemons))
+
+    def _unqueue(self, pod: Pod) -> None:
+        shape = self.pods.shape_of(pod)
+        del self.pending[shape][pod]
+        if not self.pending[shape]:
+            del self.pending[shape]
+        self.preempting.pop(pod, None)
+
+    def _remove_pods(self, pods: list[Pod]) -> None:
+        for pod in pods:
+            if owner := self.owners.pop(pod, None):
+                self.pods.gone_s[pod] = self.clock.now_s
+                if instance := self.node_of(pod):
+                    del instance.terminating[pod]
+                    self.fleet.release(instance, self.pods.shape_of(pod), 1)
+                    self.pod_left.emit(pod, instance)
+                owner.pod_gone(pod)
+        self.touch(unsettles=True)
+
+    def _note_pod_event(self, instance: Instance) -> None:
+        instance.revision += 1
+        if not instance.pod_events_s or self.clock.now_s - instance.pod_events_s[-1] >= _POD_EVENT_DEDUPE_S:
+            instance.pod_events_s.append(self.clock.now_s)

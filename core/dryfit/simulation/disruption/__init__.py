@@ -1,0 +1,1 @@
+"""Karpenter's voluntary disruption: removing empty nodes, drift and consolidation."""

@@ -1,0 +1,129 @@
+"""Which nodes may be disrupted now, and what disrupting each would cost."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from math import inf
+from typing import NamedTuple
+
+from dryfit.model.pools import NodePool
+from dryfit.model.shapes import Shape
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.pods import Pod
+from dryfit.simulation.protection import Protection
+
+NOMINATION_S = 20
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
+
+
+class Block(StrEnum):
+    """Why a node stays. Each comment says what the fields of a `Blocker` hold."""
+
+    BOOTING = "booting"
+    GOING = "going"  # object: why
+    NOMINATED = "nominated"  # until_s
+    NODE_ANNOTATION = "node-annotation"
+    DO_NOT_DISRUPT = "do-not-disrupt"  # object: the workload; until_s
+    PDB = "pdb"  # object: namespace/name
+    NEVER = "consolidate-never"
+    TOO_RECENT = "too-recent"  # until_s
+    NOT_EMPTY = "not-empty"  # the policy is WhenEmpty; found: its pods
+    BUDGET = "budget"  # found: nodes that the budgets allow; needed: nodes going already
+    PODS_DO_NOT_FIT = "pods-do-not-fit"  # object: a workload
+    AWAITS_BOOTING_NODE = "awaits-booting-node"  # object: that node
+    SEVERAL_REPLACEMENTS = "several-replacements"  # found: how many
+    NOTHING_CHEAPER = "nothing-cheaper"  # object: the cheapest replacement; found: its price; needed: the node's
+    SPOT_TO_SPOT_OFF = "spot-to-spot-off"
+    TOO_FEW_SPOT_TYPES = "too-few-spot-types"  # found; needed
+    MIN_VALUES = "min-values"  # object: the key; found: values among cheaper types; needed
+    NOT_WORTH_IT = "not-worth-it"  # Balanced; found: the score; needed
+    NONE = "none"  # it can go, and will when the loop gets to it; object: the replacement, if any
+
+
+class Blocker(NamedTuple):
+    block: Block
+    object: str = ""
+    found: float | None = None
+    needed: float | None = None
+    until_s: float = inf
+
+
+@dataclass(slots=True, eq=False)
+class Candidate:
+    instance: Instance
+    pool: NodePool
+    revision: int
+    guarded: list[Pod]  # those that do-not-disrupt or a PodDisruptionBudget may hold
+    eviction_cost: float  # of all its pods, DaemonSets' too
+    rescheduling_cost: float  # 1 for the node, and its own pods
+
+    def disruption_cost(self, now_s: float) -> float:
+        return self.eviction_cost - self.cost_decay_per_s * (now_s - self.instance.launched_s)
+
+    @property
+    def cost_decay_per_s(self) -> float:
+        """A node is cheaper to disrupt as its life runs out."""
+        life_s = self.instance.pool_spec.expire_after_s
+        return self.eviction_cost / life_s if life_s else 0.0
+
+    @property
+    def consolidatable_s(self) -> float:
+        delay_s, instance = self.pool.disruption.consolidate_after_s, self.instance
+        last_event_s = instance.pod_events_s[-1] if instance.pod_events_s else instance.ready_s
+        return inf if delay_s is None else last_event_s + delay_s
+
+
+class Candidates:
+    def __init__(self, cluster: Cluster, protection: Protection) -> None:
+        self._cluster = cluster
+        self._protection = protection
+        self._known: dict[Instance, Candidate] = {}
+        self._costs: dict[Shape, float] = {}
+        cluster.applied.listen(lambda _: self._known.clear())
+        cluster.node_terminated.listen(lambda instance: self._known.pop(instance, None))
+
+    def of(self, instance: Instance) -> Candidate:
+        known = self._known.get(instance)
+        if known is None or known.revision != instance.revision:
+            known = self._known[instance] = self._summarise(instance)
+        return known
+
+    def node_blocker(self, candidate: Candidate) -> Blocker | None:
+        instance = candidate.instance
+        if not instance.is_open:
+            return Blocker(Block.GOING, instance.death or "")
+        if not instance.is_initialized:
+            return Blocker(Block.BOOTING)
+        if instance.nominations_s and instance.nominations_s[-1] + NOMINATION_S > self._cluster.clock.now_s:
+            return Blocker(Block.NOMINATED, until_s=instance.nominations_s[-1] + NOMINATION_S)
+        if instance.pool_spec.annotations.get(_DO_NOT_DISRUPT) == "true":
+            return Blocker(Block.NODE_ANNOTATION)
+        return None
+
+    def pod_blocker(self, candidate: Candidate) -> Blocker | None:
+        cluster, protection = self._cluster, self._protection
+        for pod in candidate.guarded:
+            if (until_s := protection.undisturbed_until_s(pod)) > cluster.clock.now_s:
+                return Blocker(Block.DO_NOT_DISRUPT, cluster.pods.shape_of(pod).workload, until_s=until_s)
+        for pod in candidate.guarded:
+            if (cover := protection.blocking_budget(pod)) and not protection.rides_along(cluster.pods.shape_of(pod)):
+                return Blocker(Block.PDB, f"{cover.spec.namespace}/{cover.spec.name}")
+        return None
+
+    def _summarise(self, instance: Instance) -> Candidate:
+        cluster = self._cluster
+        pool = next(pool for pool in cluster.scenario.pools if pool.name == instance.pool)
+        guarded_shapes = set(filter(self._protection.is_guarded, instance.pods))
+        guarded = (
+            [p for p in instance.residents if cluster.pods.shape_of(p) in guarded_shapes] if guarded_shapes else []
+        )
+        costs = [(self._eviction_cost(shape), count) for shape, count in instance.pods.items()]
+        eviction_cost = sum(cost * count for cost, count in costs) + sum(map(self._eviction_cost, instance.daemons))
+        rescheduling_cost = 1 + sum(max(cost, 0) * count for cost, count in costs)
+        return Candidate(instance, pool, instance.revision, guarded, eviction_cost, rescheduling_cost)
+
+    def _eviction_cost(self, shape: Shape) -> float:
+        if shape not in self._costs:
+            cost = 1 + shape.template.deletion_cost / 2**27 + shape.priority / 2**25
+            self._costs[shape] = min(max(cost, -10), 10)
+        return self._costs[shape]

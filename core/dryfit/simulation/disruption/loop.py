@@ -1,0 +1,218 @@
+"""Karpenter's disruption loop: every 10 s, the first method that finds a move wins."""
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import partial
+from math import inf
+
+from dryfit.model.node_classes import NodeClass
+from dryfit.model.pools import DisruptionReason, NodePool
+from dryfit.model.settings import ClusterObject
+from dryfit.simulation.beliefs import Beliefs
+from dryfit.simulation.clock import Alarm, Turn, next_on_grid
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.disruption import methods
+from dryfit.simulation.disruption.budgets import Budgets
+from dryfit.simulation.disruption.candidates import Candidate, Candidates
+from dryfit.simulation.disruption.commands import Commands
+from dryfit.simulation.disruption.drift import drift_cause
+from dryfit.simulation.disruption.moves import Move, Mover
+from dryfit.simulation.disruption.screen import Screen
+from dryfit.simulation.homeless import homeless_pods
+from dryfit.simulation.instances import Death, Instance
+from dryfit.simulation.protection import Protection
+
+PERIOD_S = 10
+VALIDATION_S = 15
+MAX_SLEEP_S = 300
+
+
+class _Method(Enum):
+    EMPTY = 0
+    DRIFT = 1
+    SEVERAL = 2
+    SINGLE = 3
+
+
+_REASONS: dict[_Method, DisruptionReason] = {_Method.EMPTY: "Empty", _Method.DRIFT: "Drifted"}
+
+
+@dataclass(slots=True)
+class _Survey:
+    """The nodes that each kind of method may take."""
+
+    empty: list[Candidate] = field(default_factory=list)
+    drifted: list[Candidate] = field(default_factory=list)
+    in_use: list[Candidate] = field(default_factory=list)
+    next_change_s: float = inf  # when time alone would change the lists
+
+    def of(self, method: _Method) -> list[Candidate]:
+        return self.empty if method is _Method.EMPTY else self.drifted if method is _Method.DRIFT else self.in_use
+
+
+class DisruptionLoop:
+    def __init__(
+        self, cluster: Cluster, beliefs: Beliefs, protection: Protection, commands: Commands, *, skip_idle: bool
+    ) -> None:
+        self._cluster = cluster
+        self._beliefs = beliefs
+        self._protection = protection
+        self._commands = commands
+        self._skip_idle = skip_idle
+        self._traits = cluster.settings.karpenter.traits
+        self._candidates = Candidates(cluster, protection)
+        self._budgets = Budgets(cluster)
+        self._screen = Screen(cluster.fleet)
+        self._alarm = Alarm(cluster.clock, Turn.DISRUPTION, self._tick)
+        self._last_tick_s = 0.0
+        self._is_dozing = False
+        self._wake_s = inf
+        # A method that found nothing sleeps for as long as the cluster's stamp stays the same.
+        self._asleep: dict[_Method, tuple[int, int]] = {}
+        self._just_checked: list[_Method] = []
+        self._futile: dict[_Method, object] = {}  # the inputs on which each method last found nothing
+        cluster.changed.listen(self._on_change)
+        cluster.applied.listen(self._on_applied)
+        cluster.node_launched.listen(self._check_drift)
+        self._alarm.set(PERIOD_S)
+
+    def _on_change(self) -> None:
+        if self._is_dozing:
+            self._is_dozing = False
+            self._alarm.by(self._cluster.clock.next_on_grid(self._last_tick_s, PERIOD_S, Turn.DISRUPTION))
+
+    def _on_applied(self, item: ClusterObject) -> None:
+        if isinstance(item, NodePool | NodeClass):
+            for instance in self._cluster.live:
+                self._check_drift(instance)
+
+    def _check_drift(self, instance: Instance) -> None:
+        pool = self._candidates.of(instance).pool
+        has_drifted = drift_cause(instance, pool, self._cluster.scenario.node_class_of(pool))
+        instance.drifted_s = min(instance.drifted_s, self._cluster.clock.now_s) if has_drifted else inf
+
+    def _stamp(self, at_s: float) -> tuple[int, int]:
+        return self._cluster.unsettlings, int((at_s - self._cluster.unsettled_s) // MAX_SLEEP_S)
+
+    def _tick(self) -> None:
+        now_s = self._cluster.clock.now_s
+        # The ticks that were skipped would have found nothing again, and renewed the sleep.
+        for method in self._just_checked:
+            if self._asleep[method][0] == self._cluster.unsettlings:
+                self._asleep[method] = self._stamp(max(now_s - PERIOD_S, self._last_tick_s))
+        self._just_checked, self._is_dozing, self._last_tick_s = [], False, now_s
+        self._wake_s = self._budgets.next_change_s()
+        self._try_methods(list(_Method))
+
+    def _try_methods(self, remaining: list[_Method]) -> None:
+        now_s, survey = self._cluster.clock.now_s, self._survey()
+        for position, method in enumerate(remaining):
+            if survey.of(method) and self._look(method, survey.of(method), remaining[position + 1 :]):
+                return
+        self._last_tick_s = now_s
+        self._is_dozing = self._skip_idle and len(remaining) == len(_Method)
+        wake_s = min(self._wake_s, survey.next_change_s) if self._is_dozing else now_s
+        self._alarm.set(next_on_grid(now_s, PERIOD_S, wake_s))
+
+    def _survey(self) -> _Survey:
+        survey, now_s, candidates = _Survey(), self._cluster.clock.now_s, self._candidates
+        for instance in self._cluster.live:
+            candidate = candidates.of(instance)
+            blocker = candidates.node_blocker(candidate)
+            is_forced = not blocker and instance.pool_spec.termination_grace_period_s is not None
+            blocker = blocker or (candidates.pod_blocker(candidate) if candidate.guarded else None)
+            if instance.drifted_s < inf and (is_forced or not blocker):
+                survey.drifted.append(candidate)
+            from_s = blocker.until_s if blocker else candidate.consolidatable_s
+            if from_s > now_s:
+                survey.next_change_s = min(survey.next_change_s, from_s)
+                continue
+            if not instance.pods:
+                survey.empty.append(candidate)
+            if candidate.pool.disruption.policy != "WhenEmpty":
+                survey.in_use.append(candidate)
+        return survey
+
+    def _look(self, method: _Method, candidates: list[Candidate], later: list[_Method]) -> bool:
+        """Whether the method found a move."""
+        cluster, now_s = self._cluster, self._cluster.clock.now_s
+        stamp = self._stamp(now_s)
+        if self._asleep.get(method) == stamp:
+            self._wake_s = min(self._wake_s, cluster.unsettled_s + MAX_SLEEP_S * (stamp[1] + 1))
+            return False
+        allowed = self._budgets.allowed(_REASONS.get(method, "Underutilized"))
+        ordered = self._ordered(candidates if method.value < 2 else [c for c in candidates if c.instance.pods])
+        affordable = [c for c in ordered if allowed[c.pool.name]]
+        if method in (_Method.EMPTY, _Method.SEVERAL):
+            affordable = methods.within_budgets(affordable, allowed)
+        if method is _Method.EMPTY and affordable:
+            cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm_empty, affordable, later))
+            return True
+        if affordable and (move := self._find_move(method, affordable, allowed)):
+            if method is _Method.DRIFT:
+                self._act(move, Death.DRIFTED)
+            else:
+                cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm, move, later))
+            return True
+        if method is _Method.SEVERAL and not self._traits.ranks_by_savings:
+            self._wake_s = min(self._wake_s, methods.next_reordering_s(ordered, now_s))
+        if method is not _Method.DRIFT and len(affordable) == len(ordered):
+            self._asleep[method] = stamp
+            self._just_checked.append(method)
+        return False
+
+    def _ordered(self, candidates: list[Candidate]) -> list[Candidate]:
+        if self._traits.ranks_by_savings:
+            return sorted(candidates, key=lambda c: -c.instance.launch.usd_per_hour / c.rescheduling_cost)
+        now_s = self._cluster.clock.now_s
+        return sorted(candidates, key=lambda candidate: candidate.disruption_cost(now_s))
+
+    def _find_move(self, method: _Method, candidates: list[Candidate], allowed: dict[str, int]) -> Move | None:
+        mover = self._mover()
+        inputs = (self._cluster.version, mover.homeless, candidates)
+        if self._skip_idle and self._futile.get(method) == inputs:
+            return None
+        judge = methods.balanced(mover, self._candidates)
+        if method is _Method.DRIFT:
+            move = methods.replace_drifted(mover, candidates, allowed)
+        elif method is _Method.SEVERAL:
+            move = methods.merge_several(judge, candidates)
+        else:
+            is_hopeless = self._screen.for_state(mover) if self._skip_idle else lambda _: False
+            move = methods.remove_one(judge, candidates, is_hopeless)
+        self._futile[method] = None if move else inputs
+        return move
+
+    def _mover(self) -> Mover:
+        return Mover(self._cluster, self._beliefs.supply, homeless_pods(self._cluster, self._protection))
+
+    def _confirm_empty(self, found: list[Candidate], later: list[_Method]) -> None:
+        still = {candidate.instance for candidate in self._survey().empty}
+        going = methods.within_budgets((c for c in found if c.instance in still), self._budgets.allowed("Empty"))
+        if not going:
+            self._try_methods(later)
+            return
+        self._commands.start([candidate.instance for candidate in going], Death.EMPTY, [])
+        self._alarm.soon()
+
+    def _confirm(self, move: Move, later: list[_Method]) -> None:
+        """The move stands if its nodes are still candidates and a fresh plan needs no more than it launches."""
+        still = {candidate.instance for candidate in self._survey().in_use}
+        going = [candidate for candidate in move.candidates if candidate.instance in still]
+        if len(methods.within_budgets(going, self._budgets.allowed("Underutilized"))) == len(move.candidates):
+            mover = self._mover()
+            is_fresh = move.version == self._cluster.version
+            again = move if is_fresh else mover.replace(going)
+            if (
+                isinstance(again, Move)
+                and len(again.orders) == len(move.orders)
+                and all(not old.types & ~new.types for old, new in zip(move.orders, again.orders, strict=True))
+            ):
+                self._act(move, Death.UNDERUTILIZED)
+                return
+        self._try_methods(later)
+
+    def _act(self, move: Move, death: Death) -> None:
+        self._cluster.nominate(node for node, _, _ in move.plan.on_nodes)
+        self._commands.start([candidate.instance for candidate in move.candidates], death, move.orders)
+        self._alarm.soon()

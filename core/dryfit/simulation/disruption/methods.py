@@ -1,0 +1,86 @@
+"""The four ways of finding a move, each given its candidates and what the budgets allow."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise, zip_longest
+from math import inf
+
+from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate, Candidates
+from dryfit.simulation.disruption.moves import Move, Mover, usd_per_hour
+
+MAX_MERGED_NODES = 100
+MIN_BALANCED_SCORE = 0.5
+
+Judge = Callable[[Sequence[Candidate]], Move | Blocker]
+
+
+def within_budgets(candidates: Iterable[Candidate], allowed: dict[str, int]) -> list[Candidate]:
+    left, kept = dict(allowed), []
+    for candidate in candidates:
+        if left[candidate.pool.name]:
+            left[candidate.pool.name] -= 1
+            kept.append(candidate)
+    return kept
+
+
+def replace_drifted(mover: Mover, candidates: list[Candidate], allowed: dict[str, int]) -> Move | None:
+    """Empty nodes first, then those that drifted first."""
+    for candidate in sorted(candidates, key=lambda c: (bool(c.instance.pods), c.instance.drifted_s)):
+        if allowed[candidate.pool.name] and isinstance(move := mover.replace([candidate]), Move):
+            return move
+    return None
+
+
+def merge_several(judge: Judge, candidates: list[Candidate]) -> Move | None:
+    """Bisects for the longest prefix that can go. It can miss one: a failure sends it to shorter prefixes only."""
+    best, low, high = None, 1, min(len(candidates) - 1, MAX_MERGED_NODES)
+    while low <= high:
+        middle = (low + high) // 2
+        if isinstance(move := judge(candidates[: middle + 1]), Move):
+            best, low = move, middle + 1
+        else:
+            high = middle - 1
+    return best
+
+
+def remove_one(judge: Judge, candidates: list[Candidate], is_hopeless: Callable[[Candidate], bool]) -> Move | None:
+    """The pools take turns, so that none waits behind another's nodes."""
+    by_pool = defaultdict(list)
+    for candidate in candidates:
+        by_pool[candidate.pool.name].append(candidate)
+    for turn in zip_longest(*by_pool.values()):
+        for candidate in filter(None, turn):
+            if not is_hopeless(candidate) and isinstance(move := judge([candidate]), Move):
+                return move
+    return None
+
+
+def next_reordering_s(ordered: list[Candidate], now_s: float) -> float:
+    """When ageing first changes the order by disruption cost, and with it the prefixes that are tried."""
+    soonest_s = inf
+    for cheaper, dearer in pairwise(ordered):
+        if (closing := dearer.cost_decay_per_s - cheaper.cost_decay_per_s) > 0:
+            soonest_s = min(soonest_s, (dearer.disruption_cost(now_s) - cheaper.disruption_cost(now_s)) / closing)
+    return now_s + soonest_s
+
+
+def balanced(mover: Mover, candidates: Candidates, *, explain: bool = False) -> Judge:
+    """Consolidation, where a Balanced pool also wants the saving to be worth the disruption."""
+    members: dict[str, list[Candidate]] = {}
+
+    def judge(going: Sequence[Candidate]) -> Move | Blocker:
+        move = mover.consolidate(going, explain=explain)
+        if isinstance(move, Blocker):
+            return move
+        for name in dict.fromkeys(c.pool.name for c in going if c.pool.disruption.policy == "Balanced"):
+            if name not in members:
+                members[name] = [candidates.of(instance) for instance in mover.cluster.live if instance.pool == name]
+            own = [candidate for candidate in going if candidate.pool.name == name]
+            saved_share = 1 - move.replacement_usd_per_hour / usd_per_hour(going)
+            saving = saved_share * usd_per_hour(own) / usd_per_hour(members[name])
+            disruption = sum(c.rescheduling_cost for c in own) / sum(c.rescheduling_cost for c in members[name])
+            if saving / disruption < MIN_BALANCED_SCORE:
+                return Blocker(Block.NOT_WORTH_IT, found=saving / disruption, needed=MIN_BALANCED_SCORE)
+        return move
+
+    return judge

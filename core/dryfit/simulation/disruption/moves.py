@@ -1,0 +1,145 @@
+"""Whether some nodes could go: their pods are packed again, and any replacement must be cheaper."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dryfit.catalog.columns import Floats, Ints
+from dryfit.model import labels
+from dryfit.model.requirements import Requirements
+from dryfit.model.shapes import Shape
+from dryfit.packing.claims import Claim
+from dryfit.packing.launch import MAX_OPTIONS, by_price
+from dryfit.packing.masks import TypeSet, from_indices, to_indices
+from dryfit.packing.packer import Pass
+from dryfit.packing.supply import PoolSupply, Supply
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate
+from dryfit.simulation.homeless import Homeless
+from dryfit.simulation.launcher import Order
+
+MIN_SPOT_TO_SPOT_TYPES = 15
+_SPOT_ONLY = frozenset([labels.SPOT])
+_HOPELESS = Blocker(Block.NOTHING_CHEAPER)
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    candidates: Sequence[Candidate]
+    plan: Pass
+    version: int  # the cluster's, when it was planned
+    orders: list[Order] = field(default_factory=list)
+    replacement_usd_per_hour: float = 0.0
+
+
+def usd_per_hour(candidates: Sequence[Candidate]) -> float:
+    return sum(candidate.instance.launch.usd_per_hour for candidate in candidates)
+
+
+def all_spot(candidates: Sequence[Candidate]) -> bool:
+    return all(candidate.instance.labels[labels.CAPACITY_TYPE] == labels.SPOT for candidate in candidates)
+
+
+class Mover:
+    """Tries moves against one state of the cluster."""
+
+    def __init__(self, cluster: Cluster, supply: Supply, homeless: Homeless) -> None:
+        self.cluster = cluster
+        self.supply = supply
+        self.homeless = homeless
+        self._others = homeless.all()
+
+    def replace(self, candidates: Sequence[Candidate]) -> Move | Blocker:
+        """Whatever it takes, as for drift."""
+        plan = self._plan(candidates).run()
+        return self._stranded(plan) or Move(
+            candidates, plan, self.cluster.version, [Order.of(claim) for claim in plan.claims]
+        )
+
+    def consolidate(self, candidates: Sequence[Candidate], *, explain: bool = False) -> Move | Blocker:
+        """Unless asked to explain, it stops as soon as the outcome is certain, with a blocker that says little."""
+        plan = self._plan(candidates)
+        hopeful: TypeSet | None = None
+        for _ in plan.steps():
+            if plan.claims and not explain:
+                hopeful = self.hopeful_types(plan.claims[0].supply, candidates) if hopeful is None else hopeful
+                if len(plan.claims) > 1 or not plan.claims[0].is_viable(plan.claims[0].types & hopeful):
+                    return _HOPELESS
+        if blocker := self._stranded(plan):
+            return blocker
+        if len(plan.claims) > 1:
+            return Blocker(Block.SEVERAL_REPLACEMENTS, found=len(plan.claims))
+        return (
+            self._cheaper_replacement(candidates, plan, plan.claims[0])
+            if plan.claims
+            else Move(candidates, plan, self.cluster.version)
+        )
+
+    def hopeful_types(self, pool: PoolSupply, candidates: Sequence[Candidate]) -> TypeSet:
+        """The types that could end up cheaper than the candidates, however the claim is narrowed."""
+        selection = pool.offers.within(pool.requirements)
+        no_spot = all_spot(candidates) and not self.supply.karpenter.spot_to_spot_consolidation
+        return selection.cheaper_than(usd_per_hour(candidates), on_demand_only=no_spot)
+
+    def _plan(self, candidates: Sequence[Candidate]) -> Pass:
+        pods: dict[Shape, int] = dict(self._others)
+        for candidate in candidates:
+            for shape, count in candidate.instance.pods.items():
+                pods[shape] = pods.get(shape, 0) + count
+        leaving = [*self.homeless.closed, *(candidate.instance for candidate in candidates)]
+        return Pass(self.supply, self.cluster.fleet, pods, leaving)
+
+    def _stranded(self, plan: Pass) -> Blocker | None:
+        """Pods that were pending anyway may stay so, and pods of nodes that are going may count on booting ones."""
+        excused = dict(self.homeless.pending)
+        for shape, count in plan.waiting.items():
+            excused[shape] = excused.get(shape, 0) - count
+            if excused[shape] < 0:
+                return Blocker(Block.PODS_DO_NOT_FIT, shape.workload)
+        for node, shape, count in plan.on_nodes:
+            if not node.is_initialized:
+                excused[shape] = excused.get(shape, 0) - count
+                if excused[shape] + self.homeless.displaced.get(shape, 0) < 0:
+                    return Blocker(Block.AWAITS_BOOTING_NODE, node.name)
+        return None
+
+    def _cheaper_replacement(self, candidates: Sequence[Candidate], plan: Pass, claim: Claim) -> Move | Blocker:
+        pool, requirements = claim.supply, claim.requirements
+        options = to_indices(claim.types)
+        options = by_price(options, pool.offers.within(requirements).cheapest[options])[:MAX_OPTIONS]
+        capacity_types = requirements.get(labels.CAPACITY_TYPE)
+        spot_to_spot = capacity_types.has(labels.SPOT) and all_spot(candidates)
+        if spot_to_spot and not self.supply.karpenter.spot_to_spot_consolidation:
+            return Blocker(Block.SPOT_TO_SPOT_OFF)
+        # Were on-demand left in, a failed spot launch could end dearer than the nodes it replaces.
+        launched_as = requirements.narrowed(labels.CAPACITY_TYPE, _SPOT_ONLY) or requirements
+        worst = pool.offers.within(launched_as if spot_to_spot else requirements).worst_launch
+        kept = self._below(options, worst, usd_per_hour(candidates), pool, requirements)
+        if len(candidates) > 1 and not isinstance(kept, Blocker):
+            # Replacing several nodes by one of their own types is a deletion in disguise.
+            launches = (candidate.instance.launch for candidate in candidates)
+            same = [launch.usd_per_hour for launch in launches if launch.offering.type_index in kept]
+            worst = pool.offers.within(launched_as).worst_launch
+            kept = self._below(kept, worst, min(same, default=np.inf), pool, requirements)
+        if isinstance(kept, Blocker):
+            return kept
+        if spot_to_spot and len(candidates) == 1:
+            if len(kept) < MIN_SPOT_TO_SPOT_TYPES:
+                return Blocker(Block.TOO_FEW_SPOT_TYPES, found=len(kept), needed=MIN_SPOT_TO_SPOT_TYPES)
+            prefixes = (kept[:count] for count in range(MIN_SPOT_TO_SPOT_TYPES, len(kept) + 1))
+            kept = next(p for p in prefixes if not pool.index.missed_floors(requirements, from_indices(p)))
+        order = Order(pool.name, launched_as, from_indices(kept), claim.min_values_relaxed)
+        price = pool.offers.within(launched_as).cheapest[kept].min()
+        return Move(candidates, plan, self.cluster.version, [order], float(price))
+
+    def _below(
+        self, types: Ints, prices: Floats, ceiling: float, pool: PoolSupply, requirements: Requirements
+    ) -> Ints | Blocker:
+        kept = types[prices[types] < ceiling]
+        if not len(kept):
+            best = types[prices[types].argmin()]
+            return Blocker(Block.NOTHING_CHEAPER, self.supply.catalog.names[best], float(prices[best]), ceiling)
+        for key, found in pool.index.missed_floors(requirements, from_indices(kept)).items():
+            return Blocker(Block.MIN_VALUES, key, found, requirements.get(key).min_values)
+        return kept

@@ -1,0 +1,55 @@
+"""An EC2 instance and its node, from launch to termination."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from math import inf
+
+from dryfit.model.node_classes import NodeClass
+from dryfit.model.pools import NodePool
+from dryfit.model.quantities import Resources
+from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import Node
+from dryfit.packing.launch import Launch
+from dryfit.simulation.pods import Pod
+
+
+class Birth(StrEnum):
+    PENDING_PODS = "pending pods"
+    CONSOLIDATION = "consolidation"
+    DRIFT = "drift"
+
+
+class Death(StrEnum):
+    EMPTY = "empty"
+    UNDERUTILIZED = "underutilized"
+    DRIFTED = "drifted"
+    EXPIRED = "expired"
+    INTERRUPTED = "spot interruption"
+    ZONE_LOST = "zone lost"
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Instance(Node):
+    """Until `ready_s`, `capacity` and `allocatable` are what Karpenter expects; from then on, what the node reports."""
+
+    number: int  # its index among all instances of the run
+    launch: Launch
+    pool_spec: NodePool  # as it was at launch
+    node_class: NodeClass
+    expected_capacity: Resources
+    expected_allocatable: Resources
+    birth: Birth
+    launched_s: float
+    ready_s: float = inf
+    closed_s: float = inf  # marked for deletion
+    draining_s: float = inf
+    terminated_s: float = inf
+    death: Death | None = None  # set when it is marked for deletion
+    drifted_s: float = inf
+    daemon_history: list[tuple[float, tuple[Shape, ...]]] = field(default_factory=list)
+    unfit_daemons: tuple[Shape, ...] = ()  # those that belong here and found no room
+    pod_events_s: list[float] = field(default_factory=list)  # as Karpenter notes them, for consolidateAfter
+    nominations_s: list[float] = field(default_factory=list)  # when a pass planned a pod onto it
+    residents: dict[Pod, None] = field(default_factory=dict)  # bound and not terminating, oldest first
+    terminating: dict[Pod, None] = field(default_factory=dict)
+    revision: int = 0  # counts changes to its pods

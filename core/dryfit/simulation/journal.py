@@ -1,0 +1,87 @@
+"""What a run writes down besides its pods and instances."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Generic, NamedTuple, TypeVar
+
+from dryfit.admission import QuotaUsage
+from dryfit.model.refusals import Refusal
+from dryfit.model.workloads import Workload
+from dryfit.packing.offers import Offering
+
+Value = TypeVar("Value")
+
+
+class Series(Generic[Value]):
+    """A value that changes in steps."""
+
+    def __init__(self) -> None:
+        self.times_s: list[float] = []
+        self.values: list[Value] = []
+
+    def set(self, now_s: float, value: Value) -> None:
+        if self.times_s and self.times_s[-1] == now_s:
+            del self.times_s[-1], self.values[-1]
+        if not self.values or self.values[-1] != value:
+            self.times_s.append(now_s)
+            self.values.append(value)
+
+    def at(self, time_s: float, default: Value) -> Value:
+        position = bisect_right(self.times_s, time_s)
+        return self.values[position - 1] if position else default
+
+
+class Happening(StrEnum):
+    """Launches and terminations are not among them: the instances hold those."""
+
+    SCALE = "scale"  # a scripted one
+    APPLY = "apply"
+    OUTAGE_BEGAN = "outage began"
+    OUTAGE_ENDED = "outage ended"
+    ZONE_LOST = "zone lost"
+    INTERRUPTION = "spot interruption"
+    LAUNCH_FAILED = "launch failed"
+    MEMORY_LEARNED = "memory learned"
+    DISRUPTION = "disruption"
+    DISRUPTION_ABANDONED = "disruption abandoned"
+    PREEMPTION = "preemption"
+    AUTOSCALE = "autoscale"
+    JOB_STARTED = "job started"
+    JOB_ENDED = "job ended"
+
+
+class Entry(NamedTuple):
+    at_s: float
+    kind: Happening
+    object: str  # a workload's key, a node's or pool's name, or "Kind namespace/name"
+    detail: str = ""  # for people; nothing parses it
+
+
+class VolumeLife(NamedTuple):
+    """A claimed EBS volume."""
+
+    workload: str
+    size_bytes: int
+    volume_type: str
+    zone: str
+    created_s: float
+    deleted_s: float
+
+
+@dataclass
+class Journal:
+    entries: list[Entry] = field(default_factory=list)
+    workloads: dict[str, Workload] = field(default_factory=dict)  # by key; the latest applied
+    desired: defaultdict[str, Series[int]] = field(default_factory=lambda: defaultdict(Series))
+    admission_refusal: defaultdict[str, Series[Refusal | None]] = field(default_factory=lambda: defaultdict(Series))
+    # What the latest pass said of the workload's pending pods; empty if they have a node coming.
+    pool_refusals: defaultdict[str, Series[tuple[Refusal, ...]]] = field(default_factory=lambda: defaultdict(Series))
+    # The preference that a pass had to give up to place one of the workload's pods.
+    dropped_preferences: dict[str, str] = field(default_factory=dict)
+    quota_usage: Series[list[QuotaUsage]] = field(default_factory=Series)
+    volumes: list[VolumeLife] = field(default_factory=list)
+    # Karpenter's beliefs: offerings that it avoids, and memory by AMI family and type index.
+    avoided: Series[frozenset[Offering]] = field(default_factory=Series)
+    learned_memory_bytes: Series[dict[tuple[str, int], int]] = field(default_factory=Series)

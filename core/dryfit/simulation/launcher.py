@@ -1,0 +1,94 @@
+"""Turning a claim into an instance."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from dryfit.model.requirements import Requirements
+from dryfit.packing.claims import Claim
+from dryfit.packing.launch import Launch, LaunchRequest, launch_request
+from dryfit.packing.masks import TypeSet
+from dryfit.packing.new_nodes import NodeFactory
+from dryfit.packing.supply import PoolSupply, Supply
+from dryfit.simulation.beliefs import Beliefs
+from dryfit.simulation.cloud import Cloud
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Birth, Instance
+from dryfit.simulation.journal import Happening
+
+
+class Order(NamedTuple):
+    """A NodeClaim as it is created."""
+
+    pool: str
+    requirements: Requirements
+    types: TypeSet
+    min_values_relaxed: bool
+
+    @staticmethod
+    def of(claim: Claim) -> "Order":
+        return Order(claim.supply.name, claim.requirements, claim.types, claim.min_values_relaxed)
+
+
+class Launcher:
+    def __init__(self, cluster: Cluster, beliefs: Beliefs, cloud: Cloud) -> None:
+        self._cluster = cluster
+        self._beliefs = beliefs
+        self._cloud = cloud
+        self._launches_by_pool: Counter[str] = Counter()
+        self._supply: Supply | None = None
+        self._factory = NodeFactory(())
+
+    def request_for(self, order: Order) -> tuple[PoolSupply, LaunchRequest] | None:
+        """None if nothing that the order allows is still believed available."""
+        supply = self._beliefs.supply
+        pool = supply.by_name[order.pool]
+        types = order.types & pool.types_for(order.requirements)
+        return (pool, launch_request(supply, pool, order.requirements, types)) if types else None
+
+    def launch_all(self, orders: list[Order], birth: Birth) -> list[Instance | LaunchRequest | None]:
+        """For each order its instance; or the request, if that missed a minValues floor; or None, if EC2 had nothing.
+
+        The launches run side by side, so none learns from another's failure.
+        """
+        requests = [self.request_for(order) for order in orders]
+        if self._supply is not self._beliefs.supply:
+            self._supply, self._factory = self._beliefs.supply, NodeFactory(self._cluster.daemons)
+        return [found and self._launch(order, *found, birth) for order, found in zip(orders, requests, strict=True)]
+
+    def _launch(
+        self, order: Order, pool: PoolSupply, request: LaunchRequest, birth: Birth
+    ) -> Instance | LaunchRequest | None:
+        if request.missed_floors:
+            return request
+        cluster = self._cluster
+        offering, failed = self._cloud.fulfil(request)
+        if failed:
+            self._beliefs.avoid(failed)
+        if offering is None:
+            capacity_type = cluster.market.capacity_types[request.capacity_type_index]
+            detail = f"no capacity in any of the {len(failed)} {capacity_type} offerings sent"
+            cluster.note(Happening.LAUNCH_FAILED, pool.name, detail)
+            return None
+        self._launches_by_pool[pool.name] += 1
+        name = f"{pool.name}-{self._launches_by_pool[pool.name]}"
+        node = self._factory.make(name, pool, order.requirements, offering)
+        instance = Instance(
+            name,
+            pool.name,
+            node.labels,
+            node.taints,
+            node.capacity,
+            node.allocatable,
+            node.daemons,
+            is_initialized=False,
+            number=len(cluster.instances),
+            launch=Launch.of(pool, request, offering, min_values_relaxed=order.min_values_relaxed),
+            pool_spec=pool.pool,
+            node_class=cluster.scenario.node_class_of(pool.pool),
+            expected_capacity=node.capacity,
+            expected_allocatable=node.allocatable,
+            birth=birth,
+            launched_s=cluster.clock.now_s,
+        )
+        cluster.add_instance(instance)
+        return instance

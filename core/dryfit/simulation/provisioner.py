@@ -1,0 +1,103 @@
+"""Karpenter's provisioner: it gathers pending pods for a moment, plans a pass, and launches its claims."""
+
+from math import inf
+
+from dryfit.model.refusals import Refusal
+from dryfit.packing.diagnosis import launch_refusal, refusals_of
+from dryfit.packing.launch import LaunchRequest
+from dryfit.packing.packer import Pass
+from dryfit.simulation.beliefs import Beliefs
+from dryfit.simulation.clock import Alarm, Turn, next_on_grid
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.homeless import homeless_pods
+from dryfit.simulation.instances import Birth, Instance
+from dryfit.simulation.launcher import Launcher, Order
+from dryfit.simulation.protection import Protection
+
+RETRY_S = 10
+
+
+class Provisioner:
+    def __init__(
+        self, cluster: Cluster, beliefs: Beliefs, launcher: Launcher, protection: Protection, *, skip_idle: bool
+    ) -> None:
+        self._cluster = cluster
+        self._beliefs = beliefs
+        self._launcher = launcher
+        self._protection = protection
+        self._skip_idle = skip_idle
+        self._batch = Alarm(cluster.clock, Turn.PROVISIONER, self._run_pass)
+        self._retry = Alarm(cluster.clock, Turn.PROVISIONER, self._on_retry)
+        self._batch_opened_s = inf
+        self._last_pass_s = 0.0
+        self._is_dozing = False  # pods wait, but another pass would say the same until something changes
+        self._refused: set[str] = set()
+        cluster.pods_unschedulable.listen(self._trigger)
+        cluster.node_closed.listen(self._on_closed)
+        cluster.node_ready.listen(self._on_ready)
+        cluster.changed.listen(self._on_change)
+
+    def _trigger(self) -> None:
+        now_s, karpenter = self._cluster.clock.now_s, self._cluster.settings.karpenter
+        self._batch_opened_s = min(self._batch_opened_s, now_s)
+        due_s = min(now_s + karpenter.batch_idle_s, self._batch_opened_s + karpenter.batch_max_s)
+        if due_s != self._batch.due_s:
+            self._batch.set(due_s)
+
+    def _on_closed(self, instance: Instance) -> None:
+        if instance.residents:
+            self._trigger()
+
+    def _on_ready(self, _: Instance) -> None:
+        if self._cluster.pending and self._batch.due_s == inf:
+            self._trigger()
+
+    def _on_change(self) -> None:
+        if self._is_dozing:
+            self._is_dozing = False
+            clock = self._cluster.clock
+            self._retry.by(clock.next_on_grid(self._last_pass_s, RETRY_S, Turn.PROVISIONER))
+
+    def _on_retry(self) -> None:
+        if self._batch.due_s == inf:
+            self._run_pass()
+
+    def _run_pass(self) -> None:
+        cluster, now_s = self._cluster, self._cluster.clock.now_s
+        self._batch_opened_s, self._last_pass_s, self._is_dozing = inf, now_s, False
+        self._retry.set(inf)
+        homeless = homeless_pods(cluster, self._protection)
+        if not (pods := homeless.all()):
+            self._record({})
+            # A pod that cannot be evicted now may be later.
+            if homeless.closed or cluster.pending:
+                self._wait(is_idle=True)
+            return
+        version = cluster.version
+        plan = Pass(self._beliefs.supply, cluster.fleet, pods, homeless.closed).run()
+        refusals = {shape.workload: refusals_of(plan, shape) for shape in plan.waiting}
+        for shape, attempt in plan.relaxed.items():
+            cluster.journal.dropped_preferences[shape.workload] = attempt.dropped
+        cluster.nominate(node for node, _, _ in plan.on_nodes)
+        outcomes = self._launcher.launch_all([Order.of(claim) for claim in plan.claims], Birth.PENDING_PODS)
+        for claim, outcome in zip(plan.claims, outcomes, strict=True):
+            if isinstance(outcome, LaunchRequest):
+                for shape in claim.pods:
+                    refusal = launch_refusal(shape, claim.supply, claim.requirements, outcome.missed_floors)
+                    refusals[shape.workload] = (refusal,)
+        self._record(refusals)
+        self._wait(is_idle=cluster.version == version)
+
+    def _wait(self, *, is_idle: bool) -> None:
+        now_s = self._cluster.clock.now_s
+        if not (is_idle and self._skip_idle):
+            self._retry.set(now_s + RETRY_S)
+            return
+        self._is_dozing = True
+        lapses = (self._protection.undisturbed_until_s(p) for node in self._cluster.closed for p in node.residents)
+        self._retry.set(next_on_grid(now_s, RETRY_S, min((s for s in lapses if s > now_s), default=inf)))
+
+    def _record(self, refusals: dict[str, tuple[Refusal, ...]]) -> None:
+        for workload in sorted(self._refused | refusals.keys()):
+            self._cluster.journal.pool_refusals[workload].set(self._cluster.clock.now_s, refusals.get(workload, ()))
+        self._refused = set(refusals)

@@ -1,0 +1,83 @@
+"""Draining nodes, and expiring them."""
+
+from functools import partial
+from math import inf
+
+from dryfit.simulation.clock import Alarm, Turn
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Death, Instance
+from dryfit.simulation.pods import Ending, Pod
+from dryfit.simulation.protection import Protection
+
+MIN_DRAIN_S = 5
+_EVICTION_RETRY_S = 1
+_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
+
+
+class Terminator:
+    def __init__(self, cluster: Cluster, protection: Protection) -> None:
+        self._cluster = cluster
+        self._protection = protection
+        self._draining: dict[Instance, None] = {}
+        self._is_held_up = False
+        self._alarm = Alarm(cluster.clock, Turn.TERMINATION, self._drain_all)
+        cluster.node_launched.listen(self._on_launched)
+        cluster.changed.listen(self._on_change)
+
+    def drain(self, instance: Instance, death: Death) -> None:
+        if instance.draining_s < inf or instance.terminated_s < inf:
+            return
+        self._cluster.close(instance, death)
+        instance.draining_s, instance.death = self._cluster.clock.now_s, death
+        self._draining[instance] = None
+        self._alarm.soon()
+
+    def _on_launched(self, instance: Instance) -> None:
+        if (life_s := instance.pool_spec.expire_after_s) is not None:
+            expire = partial(self.drain, instance, Death.EXPIRED)
+            self._cluster.clock.at(instance.launched_s + max(life_s, 1), Turn.TERMINATION, expire)
+
+    def _on_change(self) -> None:
+        if self._is_held_up:
+            self._alarm.by(self._cluster.clock.now_s + _EVICTION_RETRY_S)
+
+    def _drain_all(self) -> None:
+        self._is_held_up = False
+        wake_s = min(
+            [self._drain(instance) for instance in self._draining if instance.terminated_s == inf], default=inf
+        )
+        self._draining = {instance: None for instance in self._draining if instance.terminated_s == inf}
+        self._is_held_up = any(instance.residents or instance.terminating for instance in self._draining)
+        self._alarm.by(wake_s)
+
+    def _drain(self, instance: Instance) -> float:
+        """Evicts what it may, and gives the next time at which it could do more with nothing else changed."""
+        cluster, now_s = self._cluster, self._cluster.clock.now_s
+        grace_s = instance.pool_spec.termination_grace_period_s
+        deadline_s = inf if grace_s is None else instance.draining_s + grace_s
+        waiting = [pod for pod in instance.residents if not self._protection.rides_along(cluster.pods.shape_of(pod))]
+        ordinary = {p for p in (*waiting, *instance.terminating) if not self._is_critical(p)}
+        wake_s = min((self._evict(pod, deadline_s, pod in ordinary or not ordinary) for pod in waiting), default=inf)
+        if (waiting or instance.terminating) and now_s < deadline_s:
+            return min(wake_s, deadline_s)
+        if instance.is_initialized and now_s < instance.draining_s + MIN_DRAIN_S:
+            return instance.draining_s + MIN_DRAIN_S
+        cluster.terminate(instance, instance.death or Death.EXPIRED, Ending.FORCED)
+        return inf
+
+    def _evict(self, pod: Pod, deadline_s: float, has_turn: bool) -> float:
+        cluster, protection, now_s = self._cluster, self._protection, self._cluster.clock.now_s
+        lapse_s = protection.undisturbed_until_s(pod)
+        if has_turn and lapse_s <= now_s and not protection.blocking_budget(pod, at_eviction=True):
+            cluster.end(pod, Ending.EVICTED)
+            return inf
+        # It is deleted early enough to have its whole grace period before the node's ends.
+        force_s = deadline_s - cluster.pods.shape_of(pod).template.termination_grace_period_s
+        if force_s <= now_s:
+            cluster.end(pod, Ending.FORCED)
+            return inf
+        return min(force_s, lapse_s) if lapse_s > now_s else force_s
+
+    def _is_critical(self, pod: Pod) -> bool:
+        """Those go once the others have gone."""
+        return self._cluster.pods.shape_of(pod).template.priority_class in _CRITICAL_CLASSES
