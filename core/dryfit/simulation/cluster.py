@@ -25,6 +25,9 @@ _POD_EVENT_DEDUPE_S = 10
 class Owner(Protocol):
     """The controller of a pod. Like a listener, it should only take note and set an alarm."""
 
+    def shape_in_zone(self, pod: Pod, zone: str) -> Shape:
+        """The shape that the pod has once it is bound there, and its volumes with it."""
+
     def pod_bound(self, pod: Pod) -> None: ...
     def pod_started(self, pod: Pod) -> None: ...
     def pod_ending(self, pod: Pod) -> None: ...
@@ -203,6 +206,7 @@ class Cluster:
 
     def set_daemons(self, daemons: Iterable[Shape]) -> None:
         self.daemons = tuple(daemons)
+        self.journal.daemons.set(self.clock.now_s, self.daemons)
         for instance in self.live:
             self._run_daemons(instance, daemons_on(instance.labels, instance.taints, self.daemons))
         self.touch(unsettles=True)

@@ -8,6 +8,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from dryfit.admission import QuotaUsage
 from dryfit.model.refusals import Refusal
+from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.packing.offers import Offering
 
@@ -81,6 +82,7 @@ class Journal:
     # The preference that a pass had to give up to place one of the workload's pods.
     dropped_preferences: dict[str, str] = field(default_factory=dict)
     quota_usage: Series[list[QuotaUsage]] = field(default_factory=Series)
+    daemons: Series[tuple[Shape, ...]] = field(default_factory=Series)
     volumes: list[VolumeLife] = field(default_factory=list)
     # Karpenter's beliefs: offerings that it avoids, and memory by AMI family and type index.
     avoided: Series[frozenset[Offering]] = field(default_factory=Series)

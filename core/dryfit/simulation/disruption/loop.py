@@ -178,7 +178,7 @@ class DisruptionLoop:
         elif method is _Method.SEVERAL:
             move = methods.merge_several(judge, candidates)
         else:
-            is_hopeless = self._screen.for_state(mover) if self._skip_idle else lambda _: False
+            is_hopeless = self._screen.for_state(mover, candidates) if self._skip_idle else lambda _: False
             move = methods.remove_one(judge, candidates, is_hopeless)
         self._futile[method] = None if move else inputs
         return move

@@ -30,6 +30,7 @@ class Move:
     plan: Pass
     version: int  # the cluster's, when it was planned
     orders: list[Order] = field(default_factory=list)
+    replacement_type: str = ""  # the cheapest, for a consolidation
     replacement_usd_per_hour: float = 0.0
 
 
@@ -130,8 +131,9 @@ class Mover:
             prefixes = (kept[:count] for count in range(MIN_SPOT_TO_SPOT_TYPES, len(kept) + 1))
             kept = next(p for p in prefixes if not pool.index.missed_floors(requirements, from_indices(p)))
         order = Order(pool.name, launched_as, from_indices(kept), claim.min_values_relaxed)
-        price = pool.offers.within(launched_as).cheapest[kept].min()
-        return Move(candidates, plan, self.cluster.version, [order], float(price))
+        prices = pool.offers.within(launched_as).cheapest[kept]
+        name = self.supply.catalog.names[kept[prices.argmin()]]
+        return Move(candidates, plan, self.cluster.version, [order], name, float(prices.min()))
 
     def _below(
         self, types: Ints, prices: Floats, ceiling: float, pool: PoolSupply, requirements: Requirements

@@ -1,0 +1,54 @@
+"""What keeps each node from being removed."""
+
+from collections.abc import Collection
+from math import inf
+
+from dryfit.model.pools import DisruptionReason
+from dryfit.simulation.disruption import methods
+from dryfit.simulation.disruption.budgets import Budgets
+from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate, Candidates
+from dryfit.simulation.disruption.moves import Mover
+from dryfit.simulation.homeless import homeless_pods
+from dryfit.simulation.restore import Moment, moment_of
+from dryfit.simulation.results import Run
+
+
+def blockers_at(run: Run, time_s: float, nodes: Collection[str] | None = None) -> dict[str, Blocker]:
+    """By node name, for all nodes or those named: the first thing in the way of removing that node alone."""
+    inquiry = BlockerInquiry(moment_of(run, time_s))
+    live = inquiry.cluster.live
+    return {i.name: inquiry.blocker(inquiry.candidates.of(i)) for i in live if nodes is None or i.name in nodes}
+
+
+class BlockerInquiry:
+    def __init__(self, moment: Moment) -> None:
+        self.cluster = cluster = moment.cluster
+        self.candidates = Candidates(cluster, moment.protection)
+        self._budgets = Budgets(cluster)
+        self._allowed = {
+            "Empty": self._budgets.allowed("Empty"),
+            "Underutilized": self._budgets.allowed("Underutilized"),
+        }
+        mover = Mover(cluster, moment.beliefs.supply, homeless_pods(cluster, moment.protection))
+        self.judge = methods.balanced(mover, self.candidates, explain=True)
+
+    def blocker(self, candidate: Candidate) -> Blocker:
+        if blocker := self.candidates.node_blocker(candidate) or self.candidates.pod_blocker(candidate):
+            return blocker
+        pods = sum(candidate.instance.pods.values())
+        if candidate.consolidatable_s == inf:
+            return Blocker(Block.NEVER)
+        if pods and candidate.pool.disruption.policy == "WhenEmpty":
+            return Blocker(Block.NOT_EMPTY, found=pods)
+        if candidate.consolidatable_s > self.cluster.clock.now_s:
+            return Blocker(Block.TOO_RECENT, until_s=candidate.consolidatable_s)
+        # A budget is blamed only for a move that it holds back.
+        move = self.judge([candidate]) if pods else None
+        if isinstance(move, Blocker):
+            return move
+        reason: DisruptionReason = "Underutilized" if pods else "Empty"
+        if not self._allowed[reason][candidate.pool.name]:
+            members = [i for i in self.cluster.live if i.pool == candidate.pool.name and i.is_initialized]
+            limit = self._budgets.limit(candidate.pool, reason, len(members))
+            return Blocker(Block.BUDGET, found=limit, needed=sum(not member.is_open for member in members))
+        return Blocker(Block.NONE, move.replacement_type if move else "")

@@ -1,0 +1,103 @@
+"""A cluster as it stood at one moment of a run, with what Karpenter then believed, for asking it questions."""
+
+from collections import defaultdict
+from dataclasses import replace
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+
+from dryfit.model.settings import Apply
+from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import NO_LIMIT
+from dryfit.simulation.beliefs import Beliefs
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.journal import Series
+from dryfit.simulation.pods import Pod
+from dryfit.simulation.protection import Protection
+from dryfit.simulation.results import Run
+
+
+class Moment(NamedTuple):
+    cluster: Cluster
+    beliefs: Beliefs
+    protection: Protection
+
+
+class _Nobody:
+    """No controller runs in a restored cluster."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._pods = cluster.pods
+
+    def shape_in_zone(self, pod: Pod, zone: str) -> Shape:
+        return self._pods.shape_of(pod)
+
+    def pod_bound(self, pod: Pod) -> None:
+        pass
+
+    pod_started = pod_ending = pod_gone = pod_bound
+
+
+def moment_of(run: Run, time_s: float) -> Moment:
+    """Terminating pods are left out. The run is not changed."""
+    cluster = Cluster(run.scenario, run.catalog)
+    cluster.clock.now_s = time_s
+    for event in run.scenario.settings.events:
+        if isinstance(event, Apply) and event.at_s <= time_s:
+            cluster.apply(event.object)
+    cluster.journal.workloads = run.journal.workloads
+    cluster.journal.desired = defaultdict(Series, run.journal.desired)
+    cluster.set_daemons(run.journal.daemons.at(time_s, ()))
+    alive = [instance for instance in run.instances if instance.launched_s <= time_s < instance.terminated_s]
+    copies = {instance.number: _as_it_was(instance, number, time_s) for number, instance in enumerate(alive)}
+    for copy in copies.values():
+        cluster.add_instance(copy)
+    _restore_pods(cluster, run, copies, time_s)
+    for instance in alive:
+        copy = copies[instance.number]
+        copy.pod_events_s = [at_s for at_s in instance.pod_events_s if at_s <= time_s]
+        if instance.death and instance.closed_s <= time_s:
+            cluster.close(copy, instance.death)
+    beliefs = Beliefs(cluster)
+    beliefs.recall(run.journal.avoided.at(time_s, frozenset()), run.journal.learned_memory_bytes.at(time_s, {}))
+    return Moment(cluster, beliefs, Protection(cluster))
+
+
+def _as_it_was(instance: Instance, number: int, time_s: float) -> Instance:
+    is_ready = instance.ready_s <= time_s
+    return replace(
+        instance,
+        number=number,
+        capacity=instance.capacity if is_ready else instance.expected_capacity,
+        allocatable=instance.allocatable if is_ready else instance.expected_allocatable,
+        volume_slots=instance.volume_slots if is_ready else NO_LIMIT,
+        daemons=[daemons for at_s, daemons in instance.daemon_history if at_s <= time_s][-1],
+        is_initialized=is_ready,
+        is_open=True,
+        closed_s=inf,
+        terminated_s=inf,
+        death=None,
+        drifted_s=instance.drifted_s if instance.drifted_s <= time_s else inf,
+        nominations_s=[at_s for at_s in instance.nominations_s if at_s <= time_s],
+        pods={},
+        host_ports=[],
+        shared_claims={},
+        daemon_history=[],
+        pod_events_s=[],
+        residents={},
+        terminating={},
+    )
+
+
+def _restore_pods(cluster: Cluster, run: Run, copies: dict[int, Instance], time_s: float) -> None:
+    pods, owner = run.pods, _Nobody(cluster)
+    exists = (np.asarray(pods.created_s) <= time_s) & (time_s < np.asarray(pods.ending_s))
+    for pod in exists.nonzero()[0].tolist():
+        [copy] = cluster.create_pods(pods.shape_of(pod), 1, owner)
+        if pods.bound_s[pod] <= time_s:
+            cluster.bind(copy, copies[pods.node[pod]])
+            cluster.pods.bound_s[copy] = pods.bound_s[pod]
+            if pods.started_s[pod] <= time_s:
+                cluster.start(copy)
