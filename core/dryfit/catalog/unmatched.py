@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 from dryfit.catalog.ami_families import AMI_TRAITS
 from dryfit.catalog.columns import CAPACITY_TYPES, Catalog, Market
-from dryfit.catalog.spelling import did_you_mean
 from dryfit.model import labels
 from dryfit.model.base import Source
 from dryfit.model.pools import NodePool
 from dryfit.model.problems import Problem
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Expression
-from dryfit.model.settings import Apply, Outage, Settings
+from dryfit.model.settings import Apply, Event, Interruption, Outage, Settings, ZoneLoss
+from dryfit.model.spelling import did_you_mean
 from dryfit.model.workloads import Workload
 
 _MOST_VALUES_LISTED = 8
@@ -142,24 +142,38 @@ def _in_settings(settings: Settings, vocabulary: _Vocabulary) -> Iterator[tuple[
                 f"the catalog has no instance type {name!r}", vocabulary.fix(labels.INSTANCE_TYPE, name)
             )
             yield f"spec.nodes.measuredMemory[{position}].instanceType", mismatch
-    for outage in settings.events:
-        if isinstance(outage, Outage):
-            yield from _in_outage(outage, vocabulary)
+    for event in settings.events:
+        yield from _in_event(event, vocabulary)
 
 
-def _in_outage(outage: Outage, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
-    for field, key, globs in (
-        ("instanceTypes", labels.INSTANCE_TYPE, outage.instance_types),
-        ("zones", labels.ZONE, outage.zones),
-        ("capacityTypes", labels.CAPACITY_TYPE, outage.capacity_types),
-    ):
+def _in_event(event: Event, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
+    what, fields = _globs_of(event)
+    for field, key, globs in fields:
         known = vocabulary.values[key]
         for glob in globs:
             if not any(fnmatchcase(value, glob) for value in known):
                 is_family = any(value.startswith(f"{glob}.") for value in known)
                 fix = f"did you mean {glob}.*?" if is_family else vocabulary.fix(key, glob)
-                cause = f"{glob!r} matches nothing, so the outage at {outage.at_s:.0f}s leaves it out"
-                yield f"spec.events[].unavailable.{field}", _Mismatch(cause, fix)
+                cause = f"{glob!r} matches nothing, so the {what} at {event.at_s:.0f}s leaves it out"
+                yield f"spec.events[].{field}", _Mismatch(cause, fix)
+
+
+def _globs_of(event: Event) -> tuple[str, list[tuple[str, str, Sequence[str]]]]:
+    """What the event is called, and for each of its fields that name offerings, the label and the globs."""
+    if isinstance(event, ZoneLoss):
+        return "outage", [("loseZone", labels.ZONE, [event.zone])]
+    if isinstance(event, Interruption):
+        return "interruption", [
+            ("interrupt.instanceTypes", labels.INSTANCE_TYPE, event.instance_types),
+            ("interrupt.zones", labels.ZONE, event.zones),
+        ]
+    if isinstance(event, Outage):
+        return "outage", [
+            ("unavailable.instanceTypes", labels.INSTANCE_TYPE, event.instance_types),
+            ("unavailable.zones", labels.ZONE, event.zones),
+            ("unavailable.capacityTypes", labels.CAPACITY_TYPE, event.capacity_types),
+        ]
+    return "", []
 
 
 def _pool_expressions(pool: NodePool) -> Iterator[tuple[str, Expression]]:

@@ -78,7 +78,7 @@ def _link(scenario: Scenario, models: Mapping[Entry, Named | Settings], links: L
     """Resolves and checks every name that one object has for another."""
     home, settings = next(((e, m) for e, m in models.items() if isinstance(m, Settings)), (None, scenario.settings))
     report = Report()
-    timeline = Timeline(settings, scenario.workloads_by_key, links, report)
+    timeline = Timeline(scenario, settings, links, report)
     if home:
         settings = timeline.resolve(read(home.manifest).spec)
         found += [(home, note) for note in report.notes]

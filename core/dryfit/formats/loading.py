@@ -11,11 +11,11 @@ from dryfit.formats.assembly import assemble
 from dryfit.formats.limits import MAX_BYTES
 from dryfit.formats.objects import entries_of
 from dryfit.formats.reading import Entry
-from dryfit.formats.report import did_you_mean
 from dryfit.formats.syntax import parse
 from dryfit.formats.text import decode_text
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Scenario
+from dryfit.model.spelling import did_you_mean
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from dryfit.formats.documents import Path
-from dryfit.formats.report import Note, did_you_mean, shown
+from dryfit.formats.report import Note, shown
 from dryfit.model.base import Named
 from dryfit.model.pods import ClaimSpec
 from dryfit.model.policies import PriorityClass
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
+from dryfit.model.spelling import did_you_mean
 from dryfit.model.storage import PersistentVolume, VolumeClaim
 from dryfit.model.workloads import Autoscaler, Workload
 
@@ -31,13 +32,16 @@ class Links:
             elif isinstance(item, PersistentVolume):
                 self._volumes[item.name] = item
 
+    def autoscaler_of(self, workload: Workload) -> Autoscaler | None:
+        return self._autoscalers.get((workload.namespace, workload.kind, workload.name))
+
     def complete(self, item: Named) -> Named:
         if isinstance(item, VolumeClaim) and (volume := self._volumes.get(item.volume_name)):
             return item.model_copy(update={"bound_topologies": volume.topologies})
         # An autoscaler leaves alone a workload that was scaled to 0.
         if not isinstance(item, Workload) or not item.replicas or item.kind not in _SCALABLE_KINDS:
             return item
-        if autoscaler := self._autoscalers.get((item.namespace, item.kind, item.name)):
+        if autoscaler := self.autoscaler_of(item):
             replicas = min(max(item.replicas, autoscaler.min_replicas), autoscaler.max_replicas)
             return item.model_copy(update={"replicas": replicas})
         return item
@@ -48,7 +52,7 @@ class References:
 
     def __init__(self, scenario: Scenario, names: Iterable[tuple[str, str, str]]) -> None:
         self._has_default_class = any(storage_class.is_default for storage_class in scenario.storage_classes)
-        self._version = tuple(map(int, scenario.settings.karpenter.version.split(".")))
+        self._traits = scenario.settings.karpenter.traits
         self._default_priorities = [item.name for item in scenario.priority_classes if item.is_global_default]
         self._names: dict[tuple[str, str], set[str]] = {}
         for kind, namespace, name in names:
@@ -57,7 +61,7 @@ class References:
     def notes_on(self, item: object) -> Iterator[Note]:
         path: Path
         if isinstance(item, NodePool):
-            if item.disruption.policy == "Balanced" and self._version < (1, 14):
+            if item.disruption.policy == "Balanced" and not self._traits.has_balanced_policy:
                 cause = "Balanced needs Karpenter 1.14, and the CRD of an earlier version would reject it"
                 yield Note("warning", ("spec", "disruption", "consolidationPolicy"), cause, _VERSION_FIX)
             path = ("spec", "template", "spec", "nodeClassRef", "name")

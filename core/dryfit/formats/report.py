@@ -1,7 +1,5 @@
 """Collecting the problems of one object."""
 
-import difflib
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 from dryfit.formats.documents import Path
@@ -36,17 +34,6 @@ class Report:
     def error(self, path: Path, cause: str, fix: str = "") -> None:
         self.notes.append(Note("error", path, cause, fix))
         self.errors += 1
-
-
-def closest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
-    by_lower_case = {choice.lower(): choice for choice in sorted(choices)}
-    matches = difflib.get_close_matches(word[:320].lower(), by_lower_case, n=1, cutoff=cutoff)
-    return by_lower_case[matches[0]] if matches else None
-
-
-def did_you_mean(word: str, choices: Iterable[str], otherwise: str = "", cutoff: float = 0.7) -> str:
-    match = closest(word, choices, cutoff)
-    return f"did you mean {match}?" if match else otherwise
 
 
 def shown(value: object) -> str:

@@ -5,7 +5,8 @@ import unicodedata
 
 from dryfit.formats.documents import Fields
 from dryfit.formats.kinds import KINDS
-from dryfit.formats.report import Report, closest, shown
+from dryfit.formats.report import Report, shown
+from dryfit.model.spelling import closest
 
 _EMPTY_CLUSTER = "the answer starts from an empty cluster"
 _NO_PODS = "its pods are not counted", "add a Deployment or Job with the same pods to count them"

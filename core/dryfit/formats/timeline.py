@@ -1,39 +1,85 @@
-"""A Scenario's demand and events, which name other objects."""
+"""A Scenario's demand, jobs and events, which name other objects."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
 
 from dryfit.formats.convert import settings as convert
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.reading import manifest_of, read
 from dryfit.formats.references import Links
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
+from dryfit.formats.workload_names import WorkloadNames
 from dryfit.model.base import Named
-from dryfit.model.settings import Apply, ClusterObject, Demand, Event, Settings
+from dryfit.model.pools import NodePool
+from dryfit.model.quantities import MEMORY, MIB
+from dryfit.model.scenario import Scenario
+from dryfit.model.settings import Apply, ClusterObject, Demand, Event, Interruption, JobRunTime, Settings
+from dryfit.model.spelling import did_you_mean
 from dryfit.model.workloads import Workload
 
 
 class Timeline:
-    def __init__(self, settings: Settings, workloads: Mapping[str, Workload], links: Links, report: Report) -> None:
+    def __init__(self, scenario: Scenario, settings: Settings, links: Links, report: Report) -> None:
         self._settings, self._links, self._report = settings, links, report
-        self._keys = {(w.namespace, w.kind, w.name): key for key, w in workloads.items()}
+        self._names = WorkloadNames(scenario.workloads_by_key)
+        self._pools = {pool.name for pool in scenario.pools}
         self.applied: list[tuple[Path, str, Named]] = []  # where each object stands, and its kind
-        self.most_replicas = {key: workload.replicas for key, workload in workloads.items()}
+        self.most_replicas = {key: workload.replicas for key, workload in scenario.workloads_by_key.items()}
 
     def resolve(self, spec: Fields) -> Settings:
-        """The settings with their demand, and their events in order of time."""
+        """The settings with their demand, their jobs, and their events in order of time."""
         numbered = sorted(enumerate(spec.get("events", ())), key=lambda pair: pair[1]["at"])
         events = [self._event(event, ("spec", "events", index)) for index, event in numbered]
-        demand: dict[str, Demand] = {}
-        for index, fields in enumerate(spec.get("demand", ())):
-            path = ("spec", "demand", index, "workload")
-            key = self._key(fields["workload"], max(fields["replicas"]), path)
-            if key in demand:
-                self._report.error(path, f"{key} has a demand already", "keep one")
+        demand = tuple(self._demand(*entry) for entry in self._by_workload(spec, "demand", "a demand"))
+        jobs = tuple(self._job(*entry) for entry in self._by_workload(spec, "jobs", "a run time"))
+        return self._settings.model_copy(update={"demand": demand, "jobs": jobs, "events": tuple(filter(None, events))})
+
+    def _by_workload(self, spec: Fields, name: str, what: str) -> Iterator[tuple[str, Fields, Path]]:
+        seen = set()
+        for index, fields in enumerate(spec.get(name, ())):
+            path = ("spec", name, index)
+            key = self._key(fields["workload"], max(fields.get("replicas", [0])), (*path, "workload"))
+            if key in seen:
+                self._report.error((*path, "workload"), f"{key} has {what} already", "keep one")
             elif key:
-                demand[key] = convert.demand(fields, key)
-        return self._settings.model_copy(
-            update={"demand": tuple(demand.values()), "events": tuple(filter(None, events))}
-        )
+                seen.add(key)
+                yield key, fields, path
+
+    def _demand(self, key: str, fields: Fields, path: Path) -> Demand:
+        demand = convert.demand(fields, key)
+        if demand.load:
+            self._check_load(demand, (*path, "load"))
+        return demand
+
+    def _check_load(self, demand: Demand, path: Path) -> None:
+        workload = self._names.workloads[demand.workload]
+        applied = Links(item for _, _, item in self.applied)
+        autoscaler = self._links.autoscaler_of(workload) or applied.autoscaler_of(workload)
+        if not autoscaler:
+            cause = f"{demand.workload} has no HorizontalPodAutoscaler to turn a load into replicas"
+            self._report.error(path, cause, "add one, or give replicas instead of load")
+            return
+        self._want(demand.workload, autoscaler.max_replicas)
+        metrics = {*autoscaler.target_utilization_percent, *autoscaler.target_average_value}
+        if not metrics:
+            cause = f"the autoscaler {autoscaler.name} has no averageUtilization or averageValue target"
+            self._report.error(path, cause, "give replicas instead of load")
+        elif metrics == {MEMORY} and 0 < max(demand.load) < MIB:
+            self._report.warn(path, "a memory load is in bytes, and this is under 1Mi", "add a unit, as in 12Gi")
+
+    def _job(self, key: str, fields: Fields, path: Path) -> JobRunTime:
+        if (kind := self._names.workloads[key].kind) not in ("Job", "CronJob"):
+            cause = f"{key} is a {kind}, whose pods do not finish"
+            self._report.error((*path, "workload"), cause, "name a Job or a CronJob")
+        return JobRunTime(workload=key, run_s=fields["runTime"])
+
+    def _interruption(self, event: Fields, path: Path) -> Interruption:
+        interruption = convert.interruption(event)
+        for index, glob in enumerate(interruption.node_pools):
+            if not any(fnmatchcase(pool, glob) for pool in self._pools):
+                cause = f"{shown(glob)} matches no NodePool at that time"
+                self._report.warn((*path, "nodePools", index), cause, did_you_mean(glob, self._pools))
+        return interruption
 
     def _event(self, event: Fields, path: Path) -> Event | None:
         if event["at"] > self._settings.duration_s:
@@ -43,6 +89,10 @@ class Timeline:
             return convert.scale(event, key) if key else None
         if "unavailable" in event:
             return convert.outage(event)
+        if "loseZone" in event:
+            return convert.zone_loss(event)
+        if "interrupt" in event:
+            return self._interruption(event, (*path, "interrupt"))
         applied = self._object(event["apply"], (*path, "apply"))
         return Apply(at_s=event["at"], object=applied) if applied else None
 
@@ -61,37 +111,19 @@ class Timeline:
                 self._report.warn((*path, "kind"), f"applying a {manifest.kind} changes nothing in dryfit")
             return None
         if isinstance(model, Workload) and model.kind != "DaemonSet":
-            self._add(model)
+            self._want(self._names.add(model), model.replicas)
+        elif isinstance(model, NodePool):
+            self._pools.add(model.name)
         self.applied.append((path, manifest.kind, model))
         return model
 
-    def _add(self, workload: Workload) -> None:
-        identity = (workload.namespace, workload.kind, workload.name)
-        if identity not in self._keys:
-            shares_name = any((ns, name) == identity[::2] for ns, _, name in self._keys)
-            self._keys[identity] = "/".join(identity if shares_name else identity[::2])
-        self._want(self._keys[identity], workload.replicas)
-
     def _key(self, reference: str, replicas: int, path: Path) -> str | None:
-        """Reads `namespace/kind/name`, `namespace/name`, or a name that only one workload has."""
-        *scope, name = reference.split("/")
-        wanted = [part.lower() for part in scope]
-        found = [reference] if reference in self.most_replicas else []
-        found = found or [
-            key
-            for (namespace, kind, its_name), key in self._keys.items()
-            if its_name == name and wanted in ([], [namespace], [namespace, kind.lower()], [kind.lower()])
-        ]
+        found = self._names.find(reference)
         if len(found) == 1:
             self._want(found[0], replicas)
             return found[0]
-        if found:
-            self._report.error(
-                path, f"{shown(reference)} names several workloads", f"write {' or '.join(sorted(found))}"
-            )
-        else:
-            fix = did_you_mean(reference, self.most_replicas, "write namespace/name; a DaemonSet cannot be scaled", 0.6)
-            self._report.error(path, f"there is no workload {shown(reference)} at that time", fix)
+        cause, fix = self._names.complaint(reference)
+        self._report.error(path, cause if found else f"{cause} at that time", fix)
         return None
 
     def _want(self, key: str, replicas: int) -> None:

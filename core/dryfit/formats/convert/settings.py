@@ -1,25 +1,51 @@
 """The Scenario document. A new plain field needs its line here and one in `schemas.scenario`."""
 
-from dryfit.formats.convert.common import Identity, renamed
+from dryfit.formats.convert.common import Identity, count_or_percent, quantity_of, renamed
 from dryfit.formats.documents import Fields
 from dryfit.model.quantities import MEMORY, parse_amount
-from dryfit.model.settings import Demand, KarpenterSettings, MeasuredMemory, NodeSettings, Outage, Scale, Settings
+from dryfit.model.settings import (
+    BillingSettings,
+    Demand,
+    Interruption,
+    KarpenterSettings,
+    MeasuredMemory,
+    NodeSettings,
+    Outage,
+    Scale,
+    SchedulerSettings,
+    Settings,
+    SpotSettings,
+    ZoneLoss,
+)
 
 
 def settings(body: Fields, identity: Identity) -> Settings:
-    """All but demand and events, which name other objects. The schema has turned durations into seconds."""
+    """All but demand, jobs and events, which name other objects. The schema has turned durations into seconds."""
     spec = body.get("spec", {})
     return Settings(
         name=identity["name"],
         source=identity["source"],
         **renamed(spec, region="region", zones="zones", duration_s="duration", seed="seed", demand_noise="demandNoise"),
+        **renamed(spec, start="start"),
         karpenter=_karpenter(spec.get("karpenter", {})),
         nodes=_nodes(spec.get("nodes", {})),
+        scheduler=SchedulerSettings(**spec.get("scheduler", {})),
+        spot=SpotSettings(
+            **renamed(spec.get("spot", {}), choice="choice", interruptions_per_node_hour="interruptionsPerNodeHour")
+        ),
+        billing=BillingSettings(
+            **renamed(
+                spec.get("billing", {}),
+                control_plane_usd_per_hour="controlPlaneUsdPerHour",
+                node_fee_usd_per_hour="nodeFeeUsdPerHour",
+            )
+        ),
     )
 
 
 def demand(fields: Fields, workload: str) -> Demand:
-    return Demand(workload=workload, every_s=fields["every"], replicas=fields["replicas"])
+    load = tuple(map(quantity_of, fields.get("load", ())))
+    return Demand(workload=workload, every_s=fields["every"], replicas=fields.get("replicas", ()), load=load)
 
 
 def scale(event: Fields, workload: str) -> Scale:
@@ -30,6 +56,19 @@ def outage(event: Fields) -> Outage:
     return Outage(
         **renamed(event, at_s="at", until_s="until"),
         **renamed(event["unavailable"], instance_types="instanceTypes", zones="zones", capacity_types="capacityTypes"),
+    )
+
+
+def zone_loss(event: Fields) -> ZoneLoss:
+    return ZoneLoss(**renamed(event, at_s="at", until_s="until", zone="loseZone"))
+
+
+def interruption(event: Fields) -> Interruption:
+    fields = event["interrupt"]
+    return Interruption(
+        at_s=event["at"],
+        nodes=count_or_percent(fields.get("nodes", "100%")),
+        **renamed(fields, instance_types="instanceTypes", zones="zones", node_pools="nodePools"),
     )
 
 
@@ -44,6 +83,8 @@ def _karpenter(fields: Fields) -> KarpenterSettings:
             preference_policy="preferencePolicy",
             spot_to_spot_consolidation="spotToSpotConsolidation",
             discovered_capacity="discoveredCapacity",
+            batch_idle_s="batchIdleDuration",
+            batch_max_s="batchMaxDuration",
         )
     )
 
@@ -51,7 +92,13 @@ def _karpenter(fields: Fields) -> KarpenterSettings:
 def _nodes(fields: Fields) -> NodeSettings:
     return NodeSettings(
         **renamed(
-            fields, startup_s="startupTime", memory="memory", attached_enis="attachedENIs", eni_growth="eniGrowth"
+            fields,
+            startup_s="startupTime",
+            memory="memory",
+            attached_enis="attachedENIs",
+            eni_growth="eniGrowth",
+            pod_startup_s="podStartupTime",
+            pod_shutdown_s="podShutdownTime",
         ),
         measured_memory=tuple(
             MeasuredMemory(

@@ -5,11 +5,12 @@ from functools import lru_cache
 
 from dryfit.formats.convert.common import AUTO_MODE_GROUP
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.report import Report, closest, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.rules import unmodelled
 from dryfit.formats.schemas.scalars import MAX_INT32, TEXT, Choice, Number, matching
 from dryfit.formats.schemas.structure import ANY, List, Loose, Map, Object, Schema
 from dryfit.model.labels import AWS_PREFIX, HOSTNAME, NODE_CLASS, NODEPOOL, STABLE_SPELLING, WELL_KNOWN
+from dryfit.model.spelling import closest
 
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
 _SUBDOMAIN = rf"{_DNS_LABEL}(?:\.{_DNS_LABEL})*"

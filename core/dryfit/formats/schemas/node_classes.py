@@ -7,7 +7,7 @@ from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.convert.karpenter import FAMILY_OF_ALIAS
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.placeholders import placeholder_fix
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.kubelet import KUBELET
 from dryfit.formats.schemas.labels import top_level
 from dryfit.formats.schemas.rules import alone, requires, some_of, unique, unless_some_pass, unmodelled
@@ -26,6 +26,7 @@ from dryfit.formats.schemas.scalars import (
 )
 from dryfit.formats.schemas.structure import List, Loose, Map, Object, Rule, Schema
 from dryfit.model.quantities import GIB
+from dryfit.model.spelling import did_you_mean
 
 FAMILIES = "AL2 AL2023 Bottlerocket Custom Windows2019 Windows2022 Windows2025"
 _LARGEST_VOLUME = {"Gi": 59000, "G": 64000, "Ti": 58, "T": 64}

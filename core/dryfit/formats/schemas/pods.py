@@ -6,7 +6,7 @@ from collections import Counter
 from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.convert.pods import DELETION_COST, DO_NOT_DISRUPT, PREFERRED, REQUIRED
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.containers import AMOUNTS, CONTAINER, DEVICE_CLAIMS, RESOURCES, SHARED_SECURITY
 from dryfit.formats.schemas.labels import (
     ANNOTATIONS,
@@ -35,6 +35,7 @@ from dryfit.formats.schemas.storage import CLAIM_TEMPLATE
 from dryfit.formats.schemas.structure import ANY, List, Loose, Object
 from dryfit.model.durations import parse_duration
 from dryfit.model.quantities import CPU, MEMORY
+from dryfit.model.spelling import did_you_mean
 
 PREEMPTION_POLICY = Choice("PreemptLowerPriority Never")
 _INJECTORS = ("sidecar.istio.io/inject", "linkerd.io/inject", "vault.hashicorp.com/agent-inject", "dapr.io/enabled")

@@ -5,7 +5,7 @@ from itertools import combinations
 
 from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.containers import AMOUNTS
 from dryfit.formats.schemas.labels import (
     NODE_LABELS,
@@ -23,6 +23,7 @@ from dryfit.formats.schemas.rules import unique
 from dryfit.formats.schemas.scalars import FLAG, LOOSE_TEXT, MAX_INT32, TEXTS, Choice, Number, Quantity
 from dryfit.formats.schemas.structure import Check, List, Map, Object, Schema
 from dryfit.model.quantities import CPU, MEMORY, PODS
+from dryfit.model.spelling import did_you_mean
 
 _PREFIXES = ("", "requests.", "limits.")
 _OBJECT_COUNTS = (

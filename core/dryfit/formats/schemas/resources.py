@@ -5,11 +5,12 @@ from collections.abc import Iterable
 
 from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.labels import qualified_key
 from dryfit.formats.schemas.scalars import Quantity
 from dryfit.formats.schemas.structure import Map, Rule
 from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, MIB, NVIDIA_GPU, counts_in_bytes, counts_in_millis
+from dryfit.model.spelling import did_you_mean
 
 COMPUTE = (CPU, MEMORY, EPHEMERAL_STORAGE)
 EXTENDED = (

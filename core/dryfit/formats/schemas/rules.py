@@ -3,8 +3,9 @@
 from collections import Counter
 
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.structure import Rule
+from dryfit.model.spelling import did_you_mean
 
 
 def unique(*names: str) -> Rule:

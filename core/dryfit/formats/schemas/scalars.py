@@ -8,11 +8,12 @@ from typing import Any
 from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Path
 from dryfit.formats.placeholders import placeholder_fix
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.structure import Check, List, Loose, Map, Rule, Schema, mismatch, pair_fix
 from dryfit.formats.yaml_scalars import as_text, resolve
 from dryfit.model.durations import format_duration, parse_duration
 from dryfit.model.quantities import MAX_AMOUNT
+from dryfit.model.spelling import did_you_mean
 
 MAX_INT32 = 2**31 - 1
 _LONGEST_DURATION = 64

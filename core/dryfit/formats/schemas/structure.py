@@ -14,7 +14,8 @@ from typing import Any, Self
 
 from dryfit.formats.documents import Fields, Path, format_path
 from dryfit.formats.placeholders import placeholder_fix
-from dryfit.formats.report import Report, closest, shown
+from dryfit.formats.report import Report, shown
+from dryfit.model.spelling import closest
 
 Rule = Callable[[Any, Path, Report], None]
 

@@ -6,7 +6,7 @@ from zoneinfo import available_timezones
 from dryfit.formats.convert.common import label_selector
 from dryfit.formats.cron import five_fields
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.report import Report, did_you_mean, shown
+from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.labels import LABEL_SELECTOR, NAME, metadata, top_level
 from dryfit.formats.schemas.pods import POD_METADATA, POD_SPEC, POD_TEMPLATE, mounts_exist
 from dryfit.formats.schemas.rules import unmodelled
@@ -25,6 +25,7 @@ from dryfit.formats.schemas.scalars import (
 )
 from dryfit.formats.schemas.storage import CLAIM_TEMPLATE
 from dryfit.formats.schemas.structure import Check, List, Loose, Object, Schema
+from dryfit.model.spelling import did_you_mean
 
 _NO_TEMPLATE = {
     "template": "add the pod template; if this is a Kustomize patch, give dryfit the output of `kustomize build`"
