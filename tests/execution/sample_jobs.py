@@ -1,0 +1,33 @@
+"""Functions for workers to import."""
+
+import os
+import time
+
+
+def identify(*, catalog, **_):
+    print("noise on standard output")
+    return os.getpid(), id(catalog), catalog
+
+
+def until_cancelled(*, progress, cancelled, **_):
+    while not cancelled():
+        progress(0.25)
+        time.sleep(0.01)
+    return "so far"
+
+
+def deaf(*, progress, **_):
+    progress(0.25)
+    time.sleep(600)
+
+
+def die(**_):
+    os._exit(3)
+
+
+def throw(error, **_):
+    raise error
+
+
+def unpicklable(**_):
+    return lambda: None
