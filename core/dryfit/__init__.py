@@ -7,10 +7,12 @@ from dryfit.model.problems import InputError
 from dryfit.model.scenario import Scenario
 from dryfit.model.state import State
 from dryfit.packing import provision
+from dryfit.simulation import Run, simulate
 
 __all__ = [
     "Catalog",
     "InputError",
+    "Run",
     "Scenario",
     "State",
     "load",
@@ -19,4 +21,5 @@ __all__ = [
     "node_sizes",
     "plan",
     "provision",
+    "simulate",
 ]

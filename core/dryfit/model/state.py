@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 from dryfit.model.problems import Problem
 from dryfit.model.quantities import CPU, MEMORY, Resources
 from dryfit.model.refusals import Refusal
 
 HOURS_PER_MONTH = 730
+
+NodePhase = Literal["booting", "ready", "draining"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +29,9 @@ class NodeState:
     launch_options: int = 0  # those sent to EC2
     min_values_relaxed: bool = False
     max_usd_per_hour: float = 0.0  # the dearest offering that EC2 might have picked instead
+    phase: NodePhase = "ready"
+    expected_allocatable: Resources | None = None  # Karpenter's estimate; None in a plan, where `allocatable` is that
+    volume_slots: int | None = None  # EBS volumes that the node says it can attach; None until it has said
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -40,6 +45,7 @@ class NodeState:
             "options": self.options,
             "launch_options": self.launch_options,
             "min_values_relaxed": self.min_values_relaxed,
+            "phase": self.phase,
         }
 
 
