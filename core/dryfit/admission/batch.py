@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from dryfit.admission.charges import Exact
@@ -31,24 +32,22 @@ class Admission:
 
 
 @dataclass(slots=True)
-class _Applicant:
+class Applicant:
     prepared: Prepared
-    waiting: int
+    waiting: int  # pods asked for and not admitted
+    new_claims: bool = True
+    refusal: Refusal | None = None
 
 
 def admit_all(scenario: Scenario) -> Admission:
-    """Workloads that compete for a short quota take turns, a pod each, in the order of their names."""
+    """Workloads that compete for a short quota take turns in the order of their names."""
     gate = Gate(scenario)
     applicants = {
-        key: _Applicant(gate.prepare(key, workload), workload.replicas)
+        key: Applicant(gate.prepare(key, workload), workload.replicas)
         for key, workload in scenario.workloads_by_key.items()
     }
     daemons = [gate.prepare(f"{daemon.namespace}/{daemon.name}", daemon).shape for daemon in scenario.daemon_sets]
-    by_namespace = defaultdict(list)
-    for applicant in applicants.values():
-        by_namespace[applicant.prepared.shape.namespace].append(applicant)
-    for rivals in by_namespace.values():
-        _take_turns(gate, rivals)
+    admit_in_turns(gate, applicants.values())
     workloads = []
     for key, workload in scenario.workloads_by_key.items():
         prepared, waiting = applicants[key].prepared, applicants[key].waiting
@@ -59,23 +58,33 @@ def admit_all(scenario: Scenario) -> Admission:
     return Admission(workloads, daemons, gate.usage())
 
 
-def _take_turns(gate: Gate, rivals: list[_Applicant]) -> None:
+def admit_in_turns(gate: Gate, applicants: Iterable[Applicant]) -> None:
+    """A pod each, in the order given, until each has all its pods or a refusal."""
+    by_namespace = defaultdict(list)
+    for applicant in applicants:
+        by_namespace[applicant.prepared.shape.namespace].append(applicant)
+    for rivals in by_namespace.values():
+        _take_turns(gate, rivals)
+
+
+def _take_turns(gate: Gate, rivals: list[Applicant]) -> None:
     """Grants every round that all can complete in one step, then plays the round in which someone drops out."""
     while rivals:
-        rounds = _full_rounds(gate, rivals) or 1
+        rounds = rivals[0].waiting if len(rivals) == 1 else _full_rounds(gate, rivals) or 1
         still_in = []
         for rival in rivals:
-            admitted, refusal = gate.admit(rival.prepared, min(rounds, rival.waiting))
+            count = min(rounds, rival.waiting)
+            admitted, rival.refusal = gate.admit(rival.prepared, count, new_claims=rival.new_claims)
             rival.waiting -= admitted
-            if rival.waiting and not refusal:
+            if rival.waiting and not rival.refusal:
                 still_in.append(rival)
         rivals = still_in
 
 
-def _full_rounds(gate: Gate, rivals: list[_Applicant]) -> int:
+def _full_rounds(gate: Gate, rivals: list[Applicant]) -> int:
     demands: defaultdict[Account, list[tuple[Exact, int]]] = defaultdict(list)
     for rival in rivals:
-        for account, amount in gate.bill(rival.prepared).amounts.items():
+        for account, amount in gate.bill(rival.prepared, new_claims=rival.new_claims).amounts.items():
             demands[account].append((amount, rival.waiting))
 
     def overdraws(rounds: int) -> bool:

@@ -9,7 +9,7 @@ from dryfit.admission.charges import Charge, claims_charge, object_charge, pod_c
 from dryfit.admission.classes import with_priority, with_runtime
 from dryfit.admission.ledger import Bill, Ledger, QuotaUsage
 from dryfit.admission.stamping import as_its_controller_creates, with_resolved_selectors
-from dryfit.admission.volumes import Storage
+from dryfit.admission.volumes import Storage, Terms, claim_of_ordinal
 from dryfit.model.pods import ClaimSpec, PodTemplate
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
 from dryfit.model.refusals import Refusal
@@ -131,6 +131,16 @@ class Gate:
     def bill(self, prepared: Prepared, *, new_claims: bool = True) -> Bill:
         """What one more pod would take from each quota."""
         return self._ledger.bill(prepared.charges(new_claims))
+
+    def volume_terms(self, workload: Workload, ordinal: int) -> Terms:
+        """Where one pod of a StatefulSet can be, given those of its claims that were supplied already bound."""
+        return self._storage.volumes_of(workload, ordinal)[1]
+
+    def has_charged_claims(self, workload: Workload, ordinal: int) -> bool:
+        """Whether that pod's claims were supplied, and count against quotas without it."""
+        return all(
+            claim_of_ordinal(workload, spec, ordinal) in self._claim_charges for spec in workload.claim_templates
+        )
 
     def usage(self) -> list[QuotaUsage]:
         """By namespace, quota and key."""

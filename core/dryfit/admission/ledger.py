@@ -74,6 +74,7 @@ class Ledger:
         self._quotas: dict[str, dict[str, tuple[Quota, list[Account]]]] = {}
         self._live: defaultdict[str, Counter[Charge]] = defaultdict(Counter)
         self._bills: dict[tuple[Charge, ...], Bill] = {}
+        self._usage: dict[str, list[QuotaUsage]] = {}  # of the namespaces that have not changed since it was asked for
 
     def set_quota(self, quota: Quota) -> None:
         """Adds or replaces a quota. What exists is counted against it, even beyond its limits."""
@@ -85,6 +86,7 @@ class Ledger:
         in_namespace = self._quotas.get(quota.namespace, {}) | {quota.name: (quota, accounts)}
         self._quotas[quota.namespace] = dict(sorted(in_namespace.items()))
         self._bills.clear()
+        self._usage.pop(quota.namespace, None)
 
     def bill(self, charges: tuple[Charge, ...]) -> Bill:
         """The charges share a namespace."""
@@ -108,16 +110,18 @@ class Ledger:
             raise ValueError(f"cannot release {-count}: fewer were admitted")
         for charge in charges:
             self._live[charge.namespace][charge] += count
+            self._usage.pop(charge.namespace, None)
         for account, amount in self.bill(charges).amounts.items():
             account.used += amount * count
 
     def usage(self) -> list[QuotaUsage]:
-        return [
-            QuotaUsage(namespace, a.quota, a.key, math.ceil(a.used) if is_counted(a.key) else None, a.hard)
-            for namespace, quotas in sorted(self._quotas.items())
-            for _, accounts in quotas.values()
-            for a in accounts
-        ]
+        for namespace in self._quotas.keys() - self._usage.keys():
+            self._usage[namespace] = [
+                QuotaUsage(namespace, a.quota, a.key, math.ceil(a.used) if is_counted(a.key) else None, a.hard)
+                for _, accounts in self._quotas[namespace].values()
+                for a in accounts
+            ]
+        return [usage for namespace in sorted(self._usage) for usage in self._usage[namespace]]
 
     def _accounts_over(self, charge: Charge) -> Iterator[Account]:
         for quota, accounts in self._quotas[charge.namespace].values():

@@ -25,29 +25,35 @@ class Storage:
             return claim.storage_class
         return min((name for name, candidate in self.classes.items() if candidate.is_default), default="")
 
-    def volumes_of(self, workload: Workload) -> tuple[tuple[Volume, ...], Terms]:
+    def volumes_of(self, workload: Workload, ordinal: int | None = None) -> tuple[tuple[Volume, ...], Terms]:
         """One pod's EBS volumes, and the places that suit all its volumes, EBS or not."""
         volumes = []
         terms: Terms = ()
-        for claim, bound, shared_claim, outlives_pod in self._mounts(workload):
+        for claim, bound, shared_claim, outlives_pod in self._mounts(workload, ordinal):
             class_name = self.class_name_of(claim)
             storage_class = self.classes.get(class_name) or _assumed_class(class_name, claim)
             if storage_class is None:
-                terms = _both(terms, bound)
+                terms = both_terms(terms, bound)
                 continue
-            terms = _both(terms, bound or storage_class.allowed_topologies)
+            terms = both_terms(terms, bound or storage_class.allowed_topologies)
             if storage_class.is_ebs:
                 volumes.append(Volume(claim.size_bytes, storage_class.volume_type, shared_claim, outlives_pod))
         return tuple(volumes), terms
 
-    def _mounts(self, workload: Workload) -> Iterator[tuple[ClaimSpec, Terms, str, bool]]:
+    def _mounts(self, workload: Workload, ordinal: int | None) -> Iterator[tuple[ClaimSpec, Terms, str, bool]]:
         for spec in workload.claim_templates:
-            yield spec, (), "", True
+            supplied = None if ordinal is None else self.claims.get(claim_of_ordinal(workload, spec, ordinal))
+            yield spec, _without_hostnames(supplied.bound_topologies) if supplied else (), "", True
         for spec in workload.template.ephemeral_claims:
             yield spec, (), "", False
         for name in dict.fromkeys(workload.template.claim_names):
             claim = self.claims.get((workload.namespace, name)) or VolumeClaim(name=name, spec=ClaimSpec(name=name))
             yield claim.spec, _without_hostnames(claim.bound_topologies), f"{workload.namespace}/{name}", True
+
+
+def claim_of_ordinal(workload: Workload, template: ClaimSpec, ordinal: int) -> tuple[str, str]:
+    """The namespace and name that a StatefulSet gives the claim."""
+    return workload.namespace, f"{template.name}-{workload.name}-{ordinal}"
 
 
 def _assumed_class(name: str, claim: ClaimSpec) -> StorageClass | None:
@@ -62,7 +68,7 @@ def _without_hostnames(terms: Terms) -> Terms:
     return tuple(tuple(expression for expression in term if expression.key != HOSTNAME) for term in terms)
 
 
-def _both(first: Terms, second: Terms) -> Terms:
+def both_terms(first: Terms, second: Terms) -> Terms:
     """Every pairing that can hold; if none can, all of them, so that the refusal shows the clash."""
     if not any(second):
         return first

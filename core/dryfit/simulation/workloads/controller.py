@@ -1,0 +1,161 @@
+"""What all controllers share: sets of pods, and the retries after a refusal."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from math import inf
+
+from dryfit.admission import Prepared
+from dryfit.model.refusals import Refusal
+from dryfit.model.shapes import Shape
+from dryfit.model.workloads import Workload
+from dryfit.simulation.clock import Alarm, Turn
+from dryfit.simulation.pods import NO_NODE, Ending, Pod
+from dryfit.simulation.workloads.backoff import Backoff
+from dryfit.simulation.workloads.manager import Manager, Order, Revision
+from dryfit.simulation.workloads.volumes import Member
+
+# A pod's start is a flurry of status updates, each one more failed try: it leaves at least this many failures.
+_FAILURES_AFTER_A_START = 17
+
+
+class Controller(ABC):
+    retry_first_s, retry_longest_s = 0.005, 1000.0
+
+    def __init__(self, manager: Manager, key: str, workload: Workload) -> None:
+        self.manager, self.cluster, self.key, self.workload = manager, manager.cluster, key, workload
+        self.replicas = 0
+        self.is_watching = False  # whether any change to a pod calls for a sync, and not just the loss of one
+        self.is_refused = False
+        self.timer = Alarm(self.cluster.clock, Turn.WORKLOADS, self.wake)
+        self._retry = Alarm(self.cluster.clock, Turn.WORKLOADS, self.wake)
+        self._backoff = Backoff(self.retry_first_s, self.retry_longest_s)
+
+    @abstractmethod
+    def sync(self) -> Sequence[Order]:
+        """Ends the pods that must go, and asks for those that are missing."""
+
+    @abstractmethod
+    def update(self, workload: Workload) -> None:
+        """Takes on all of an applied object but its replicas."""
+
+    def scale(self, replicas: int) -> None:
+        if replicas != self.replicas:
+            self.replicas = replicas
+            self.cluster.set_desired(self.key, replicas)
+            self.wake()
+
+    def wake(self) -> None:
+        self.manager.wake(self)
+
+    def conclude(self, refusal: Refusal | None) -> None:
+        if refusal or self.is_refused:
+            now_s = self.cluster.clock.now_s
+            self.cluster.journal.admission_refusal[self.key].set(now_s, refusal)
+            self.is_refused = refusal is not None
+            self._retry.set(inf)
+            if refusal:
+                self._backoff.fail(now_s)
+            else:
+                self._backoff.reset()
+
+    def expect_room(self) -> None:
+        if self.is_refused:
+            self._backoff.catch_up(self.cluster.clock.now_s)
+            self._retry.by(self._backoff.due_s)
+
+    def pod_changed(self, *, started: bool = False) -> None:
+        if self.is_refused:
+            self._backoff.catch_up(self.cluster.clock.now_s)
+            self._backoff.failures = max(self._backoff.failures + 1, _FAILURES_AFTER_A_START if started else 0)
+        self.wake()
+
+    def pod_lost(self, pod: Pod) -> None:
+        """Somebody else has ended it."""
+        self.wake()
+
+    def pod_gone(self, pod: Pod) -> None:
+        if self.is_watching or self.is_refused:
+            self.pod_changed()
+
+    def member_of(self, pod: Pod) -> Member | None:
+        return None
+
+    def is_available(self, pod: Pod) -> bool:
+        """Ready for minReadySeconds. If only time is lacking, the controller wakes when it has passed."""
+        available_s = self.cluster.pods.started_s[pod] + self.workload.rollout.min_ready_s
+        if available_s > self.cluster.clock.now_s:
+            self.timer.by(available_s)
+            return False
+        return self.cluster.pods.ending_s[pod] == inf
+
+
+class PodSet:
+    """The pods of one revision, and their owner in the cluster."""
+
+    def __init__(self, controller: Controller, revision: Revision) -> None:
+        self.revision = revision
+        self.replicas = 0  # what `reconcile` aims for
+        self.active: dict[Pod, Prepared] = {}  # oldest first, with what each was charged
+        self.terminating: dict[Pod, Prepared] = {}
+        self.ready = 0
+        self._controller, self._manager, self._cluster = controller, controller.manager, controller.cluster
+        self._is_ending_pods = False
+
+    def reconcile(self, ending: Ending, relatives: Iterable["PodSet"] = ()) -> list[Order]:
+        missing = self.replicas - len(self.active)
+        if missing < 0:
+            self.end(self._in_order_of_deletion(relatives)[:-missing], ending)
+        return [Order(self.revision.prepared(), missing, self.create)] if missing > 0 else []
+
+    def create(self, prepared: Prepared, count: int, shape: Shape | None = None) -> range:
+        shape = shape or (self._manager.volumes.shape_for(prepared.shape) if prepared.shape.volumes else prepared.shape)
+        pods = self._cluster.create_pods(shape, count, self)
+        self.active.update(dict.fromkeys(pods, prepared))
+        return pods
+
+    def end(self, pods: Iterable[Pod], ending: Ending) -> None:
+        self._is_ending_pods = True
+        for pod in list(pods):
+            self._cluster.end(pod, ending)
+        self._is_ending_pods = False
+
+    def shape_in_zone(self, pod: Pod, zone: str) -> Shape:
+        shape = self._cluster.pods.shape_of(pod)
+        return self._manager.volumes.mount(pod, zone, self._controller.member_of(pod)) if shape.volumes else shape
+
+    def pod_bound(self, pod: Pod) -> None:
+        if self._controller.is_refused:
+            self._controller.pod_changed()
+
+    def pod_started(self, pod: Pod) -> None:
+        self.ready += 1
+        if self._controller.is_watching or self._controller.is_refused:
+            self._controller.pod_changed(started=True)
+
+    def pod_ending(self, pod: Pod) -> None:
+        self.terminating[pod] = self.active.pop(pod)
+        self.ready -= self._cluster.pods.started_s[pod] < inf
+        if not self._is_ending_pods:
+            self._controller.pod_lost(pod)
+
+    def pod_gone(self, pod: Pod) -> None:
+        prepared = self.terminating.pop(pod)
+        self._manager.release(prepared)
+        if prepared.shape.volumes:
+            self._manager.volumes.delete(pod)
+        self._controller.pod_gone(pod)
+
+    def _in_order_of_deletion(self, relatives: Iterable["PodSet"]) -> list[Pod]:
+        """Pending, then not ready, then on the node with most of the workload's pods, then newest.
+
+        Deletion cost comes from the template, so it never tells two of them apart.
+        """
+        node, started_s = self._cluster.pods.node, self._cluster.pods.started_s
+        others = (relative.active for relative in relatives if relative is not self)
+        crowding = Counter(map(node.__getitem__, chain(self.active, *others)))
+        pods = sorted(reversed(self.active), key=lambda pod: crowding[node[pod]], reverse=True)
+        if self.ready < len(pods):
+            pods.sort(key=lambda pod: (node[pod] != NO_NODE, started_s[pod] < inf))
+        return pods
