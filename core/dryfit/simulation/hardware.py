@@ -1,0 +1,71 @@
+"""What a node really has, whatever Karpenter expected of it."""
+
+from dataclasses import dataclass, field
+
+from dryfit.catalog.columns import Ints, bounded
+from dryfit.catalog.sizes import Sizes, estimate_sizes
+from dryfit.catalog.volume_limits import reported_volume_limits, true_volume_limits
+from dryfit.model.node_classes import NodeClass
+from dryfit.model.quantities import MEMORY, Resources
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Instance
+
+
+@dataclass(frozen=True)
+class _Machines:
+    """Every instance type under one node class."""
+
+    node_class: NodeClass
+    memory_bytes: Ints
+    allocatable_memory_bytes: Ints
+    reported_volume_slots: Ints
+    true_volume_slots: dict[int, Ints] = field(default_factory=dict)  # by the number of pods with their own IP
+
+
+class Hardware:
+    def __init__(self, cluster: Cluster) -> None:
+        self._catalog = cluster.catalog
+        self._karpenter = cluster.settings.karpenter
+        self._nodes = cluster.settings.nodes
+        self._machines: dict[int, _Machines] = {}  # by the identity of the node class, which each keeps alive
+
+    def report(self, instance: Instance) -> tuple[Resources, Resources, int]:
+        """The capacity, allocatable and CSINode count that it registers with."""
+        machines, type_index = self._machines_of(instance.node_class), instance.launch.offering.type_index
+        return (
+            {**instance.expected_capacity, MEMORY: machines.memory_bytes.item(type_index)},
+            {**instance.expected_allocatable, MEMORY: machines.allocatable_memory_bytes.item(type_index)},
+            machines.reported_volume_slots.item(type_index),
+        )
+
+    def true_volume_slots(self, instance: Instance, pods_with_ip: int) -> int:
+        """How many volumes can attach, now that the node has ENIs for so many pods."""
+        if not self._nodes.eni_growth:
+            return instance.volume_slots
+        by_pods = self._machines_of(instance.node_class).true_volume_slots
+        if pods_with_ip not in by_pods:
+            enis = self._nodes.attached_enis
+            by_pods[pods_with_ip] = true_volume_limits(self._catalog, instance.node_class, pods_with_ip, enis)
+        return by_pods[pods_with_ip].item(instance.launch.offering.type_index)
+
+    def _machines_of(self, node_class: NodeClass) -> _Machines:
+        if id(node_class) not in self._machines:
+            sizes = estimate_sizes(self._catalog, node_class, self._karpenter)
+            memory_bytes = self._real_memory_bytes(node_class, sizes)
+            slots = reported_volume_limits(self._catalog, node_class, self._nodes.attached_enis)
+            allocatable_bytes = sizes.allocatable_memory(memory_bytes)
+            self._machines[id(node_class)] = _Machines(node_class, memory_bytes, allocatable_bytes, slots)
+        return self._machines[id(node_class)]
+
+    def _real_memory_bytes(self, node_class: NodeClass, sizes: Sizes) -> Ints:
+        """A measurement wins, and one for this AMI family wins over one for any."""
+        memory_bytes = self._unmeasured_memory_bytes(sizes).copy()
+        for family in (None, node_class.ami_family):
+            for measured in self._nodes.measured_memory:
+                if measured.ami_family == family and measured.instance_type in self._catalog.index:
+                    memory_bytes[self._catalog.index[measured.instance_type]] = bounded(measured.capacity_bytes)
+        return memory_bytes
+
+    def _unmeasured_memory_bytes(self, sizes: Sizes) -> Ints:
+        """Karpenter's first estimate."""
+        return sizes.capacity[MEMORY]

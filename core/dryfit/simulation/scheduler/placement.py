@@ -1,0 +1,76 @@
+"""One shape's filters and scores, set up once for a run of its pods."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from dryfit.model.shapes import Shape
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.scheduler.demands import DemandBook
+from dryfit.simulation.scheduler.filters import Room, Topology
+from dryfit.simulation.scheduler.scores import Ranking, Scoring
+from dryfit.simulation.scheduler.snapshot import Snapshot
+
+
+class Placement:
+    """Nothing but the run's own pods may be bound while it is in use."""
+
+    def __init__(
+        self,
+        shape: Shape,
+        book: DemandBook,
+        snapshot: Snapshot,
+        scoring: Scoring,
+        reserved: Iterable[tuple[Instance, Shape]],
+    ) -> None:
+        self._book = book
+        self._snapshot = snapshot
+        self._scoring = scoring
+        self.demands = book[shape]
+        self.room = Room(self.demands, snapshot)
+        self.topology = Topology(self.demands, snapshot) if self.demands.has_topology else None
+        for instance, other in reserved:
+            self.reserve(instance, other)
+        self._slots = self.room.slots()
+        self._ranking: Ranking | None = None
+        self._last: Instance | None = None  # got a pod, which may have filled it
+
+    def reserve(self, instance: Instance, shape: Shape) -> None:
+        """A pod that waits for its victims holds its place, but is not yet company for others."""
+        self.room.suppose(instance, shape, 1)
+        if self.topology:
+            self.topology.suppose(instance.slot, shape, 1, for_spreads=True, for_affinity=False)
+
+    def choose(self) -> Instance | None:
+        self._drop_filled()
+        slots = self.topology.passing(self._slots) if self.topology and len(self._slots) else self._slots
+        if len(slots) <= 1:
+            return self._snapshot.instance(slots.item(0)) if len(slots) else None
+        if self._ranking is None:
+            soft_affinity = self._book.soft_affinity(self.demands)
+            self._ranking = Ranking(self.demands, soft_affinity, self._snapshot, self._scoring, self._slots)
+        return self._snapshot.instance(self._ranking.best(slots))
+
+    def accepts(self, instance: Instance) -> bool:
+        """Of a node whose labels and taints suit the pod."""
+        if not self.room.fits(instance):
+            return False
+        return not self.topology or bool(len(self.topology.passing(np.array([instance.slot]))))
+
+    def record(self, instance: Instance) -> None:
+        self._drop_filled()
+        self._last = instance
+        if self.topology:
+            self.topology.record(instance.slot)
+        if self._ranking:
+            self._ranking.record(instance.slot)
+
+    @property
+    def lacks_room(self) -> bool:
+        """Once `choose` has failed: whether that was so even without topology."""
+        return not len(self._slots)
+
+    def _drop_filled(self) -> None:
+        if self._last and not self.room.fits(self._last):
+            self._slots = self._slots[self._slots != self._last.slot]
+        self._last = None

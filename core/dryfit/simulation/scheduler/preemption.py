@@ -1,0 +1,122 @@
+"""Making room for a pod by ending pods of lower priority, as DefaultPreemption does."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.journal import Happening
+from dryfit.simulation.pods import Ending, Pod
+from dryfit.simulation.protection import Cover, Protection
+from dryfit.simulation.scheduler.placement import Placement
+from dryfit.simulation.scheduler.snapshot import Snapshot
+
+# Lifts every priority above zero, so that one more victim never looks cheaper.
+_PRIORITY_OFFSET = 2**31
+
+
+class Harm(NamedTuple):
+    """Nodes are compared field by field, and the least wins."""
+
+    budget_violations: int
+    highest_priority: int
+    priority_sum: int
+    victims: int
+    age_s: float  # of the oldest victim of the highest priority
+
+
+class Candidate(NamedTuple):
+    harm: Harm
+    instance: Instance
+    victims: list[Pod]
+
+
+class Preemption:
+    """The search for victims, for a run of pods of one shape that fit nowhere."""
+
+    def __init__(self, cluster: Cluster, protection: Protection, snapshot: Snapshot, placement: Placement) -> None:
+        self._cluster = cluster
+        self._protection = protection
+        self._placement = placement
+        self._shape = placement.demands.shape
+        self._nodes = [snapshot.instance(slot) for slot in placement.room.suiting().nonzero()[0].tolist()]
+        self._candidates: dict[Instance, Candidate | None] = {}
+
+    def make_room(self, pod: Pod) -> bool:
+        """Ends the victims on the best node, if there is one, and reserves it for the pod."""
+        cluster, pods, placement = self._cluster, self._cluster.pods, self._placement
+        for instance in self._nodes:
+            if instance not in self._candidates:
+                self._candidates[instance] = self._candidate(instance)
+        candidates = filter(None, self._candidates.values())
+        best = min(candidates, key=lambda candidate: (candidate.harm, candidate.instance.number), default=None)
+        if best is None:
+            return False
+        instance, ended = best.instance, [victim for victim in best.victims if victim in best.instance.residents]
+        for victim in ended:
+            cluster.end(victim, Ending.PREEMPTED)
+            if placement.topology:
+                placement.topology.forget_in_spreads(instance.slot, pods.shape_of(victim))
+        for workload, count in Counter(pods.shape_of(victim).workload for victim in ended).items():
+            detail = f"{count} {'pod' if count == 1 else 'pods'} on {instance.name}, for {self._shape.workload}"
+            cluster.note(Happening.PREEMPTION, workload, detail)
+        for other, nominated in list(cluster.preempting.items()):
+            if nominated is instance and pods.shape_of(other).priority < self._shape.priority:
+                del cluster.preempting[other]
+        cluster.preempting[pod] = instance
+        cluster.touch()
+        placement.reserve(instance, self._shape)
+        del self._candidates[instance]
+        if placement.topology or any(self._protection.covers(pods.shape_of(victim)) for victim in ended):
+            self._candidates.clear()
+        return True
+
+    def _candidate(self, instance: Instance) -> Candidate | None:
+        """Takes away every pod of lower priority, then spares as many as can be, the most important first."""
+        pods = self._cluster.pods
+        lower = [p for p in (*instance.residents, *instance.terminating) if self._priority(p) < self._shape.priority]
+        if not lower:
+            return None
+        for pod in lower:
+            self._suppose(pod, instance, -1)
+        victims, violating = lower, set()
+        if could_fit := self._placement.accepts(instance):
+            lower.sort(key=lambda pod: (-self._priority(pod), pods.bound_s[pod], pod))
+            victims, violating = [], self._violating(lower)
+            for pod in sorted(lower, key=lambda pod: pod not in violating):
+                self._suppose(pod, instance, 1)
+                if not self._placement.accepts(instance):
+                    self._suppose(pod, instance, -1)
+                    victims.append(pod)
+        for pod in victims:
+            self._suppose(pod, instance, 1)
+        if not could_fit or not victims:
+            return None
+        priorities = [self._priority(pod) for pod in victims]
+        highest = max(priorities)
+        oldest_s = min(pods.bound_s[pod] for pod in victims if self._priority(pod) == highest)
+        total = sum(priorities) + _PRIORITY_OFFSET * len(victims)
+        harm = Harm(
+            len(violating.intersection(victims)), highest, total, len(victims), self._cluster.clock.now_s - oldest_s
+        )
+        return Candidate(harm, instance, victims)
+
+    def _violating(self, pods: list[Pod]) -> set[Pod]:
+        """Those whose loss, in this order, would break a PodDisruptionBudget. It is a last resort, not forbidden."""
+        spare: dict[Cover, int] = {}
+        violating = set()
+        for pod in pods:
+            for cover in self._protection.covers(self._cluster.pods.shape_of(pod)):
+                spare[cover] = spare.get(cover, self._protection.spare_pods(cover)) - 1
+                if spare[cover] < 0:
+                    violating.add(pod)
+        return violating
+
+    def _suppose(self, pod: Pod, instance: Instance, count: int) -> None:
+        shape, topology = self._cluster.pods.shape_of(pod), self._placement.topology
+        self._placement.room.suppose(instance, shape, count)
+        if topology:
+            topology.suppose(instance.slot, shape, count, for_spreads=pod in instance.residents, for_affinity=True)
+
+    def _priority(self, pod: Pod) -> int:
+        return self._cluster.pods.shape_of(pod).priority

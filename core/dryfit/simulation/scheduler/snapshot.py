@@ -1,0 +1,172 @@
+"""What kube-scheduler knows of the nodes besides what the fleet holds, as columns by slot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from dryfit.catalog.columns import Floats, Ints, Mask
+from dryfit.model.labels import HOSTNAME
+from dryfit.model.quantities import CPU, MEMORY, MIB
+from dryfit.model.selectors import Taint
+from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import adjust
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.pods import NO_NODE, Pod
+
+SOFT_EFFECT = "PreferNoSchedule"
+_ASSUMED_REQUESTS = ((CPU, 100), (MEMORY, 200 * MIB))
+
+
+class Domains:
+    """The values of one label, numbered. Nodes without the label share a number."""
+
+    __slots__ = ("_key", "_numbers", "by_host", "codes", "labelled")
+
+    def __init__(self, key: str, slots: int) -> None:
+        self._key = key
+        self._numbers: dict[str | None, int] = {}
+        self.by_host = key == HOSTNAME
+        self.codes: Ints = np.arange(slots) if self.by_host else np.zeros(slots, dtype=np.int64)
+        self.labelled: Mask = np.zeros(slots, dtype=np.bool_)
+
+    def add(self, instance: Instance) -> None:
+        value = instance.labels.get(self._key)
+        self.labelled[instance.slot] = value is not None
+        if not self.by_host:
+            self.codes[instance.slot] = self._numbers.setdefault(value, len(self._numbers))
+
+
+class Snapshot:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self.fleet = cluster.fleet
+        self._assumed: dict[Shape, tuple[int, int] | None] = {}
+        self._terminating: dict[Shape, dict[int, int]] = {}  # by slot
+        self.rebuild()
+        cluster.node_launched.listen(self._on_launched)
+        cluster.node_ready.listen(self._add)
+        cluster.node_closed.listen(self._on_opened_or_closed)
+        cluster.node_reopened.listen(self._on_opened_or_closed)
+        cluster.node_terminated.listen(self._on_terminated)
+        cluster.pod_bound.listen(self._on_bound)
+        cluster.pod_ending.listen(self._on_ending)
+        cluster.pod_left.listen(self._on_left)
+
+    def rebuild(self) -> None:
+        slots = len(self.fleet.nodes)
+        self.joined: Mask = np.zeros(slots, dtype=np.bool_)
+        self.schedulable: Mask = np.zeros(slots, dtype=np.bool_)
+        self.allocatable: Floats = np.ones((2, slots))  # CPU and memory
+        self.assumed: Floats = np.zeros((2, slots))  # what scoring charges for the requests that pods leave out
+        self.has_assumed = False
+        self.soft_taints: dict[Taint, Mask] = {}
+        self._domains: dict[str, Domains] = {}
+        self._residents: dict[Shape, Floats] = {}
+        for instance in self._cluster.live:
+            if instance.is_initialized:
+                self._add(instance)
+
+    def instance(self, slot: int) -> Instance:
+        instance = self.fleet.nodes[slot]
+        assert isinstance(instance, Instance)
+        return instance
+
+    def domains(self, key: str) -> Domains:
+        if key not in self._domains:
+            domains = self._domains[key] = Domains(key, len(self.joined))
+            for instance in self._cluster.live:
+                domains.add(instance)
+        return self._domains[key]
+
+    def pods(self, shapes: Sequence[Shape], *, with_terminating: bool) -> Floats:
+        """How many pods of these shapes each slot holds, in a new array."""
+        columns = [self._residents_of(shape) for shape in shapes if self.fleet.hosts.get(shape)]
+        total = columns.pop().copy() if columns else np.zeros(len(self.joined))
+        for column in columns:
+            total += column
+        if with_terminating and self._terminating:
+            for shape in shapes:
+                for slot, count in self._terminating.get(shape, {}).items():
+                    total[slot] += count
+        return total
+
+    def assumed_requests(self, shape: Shape) -> tuple[int, int] | None:
+        """The CPU and memory that scoring adds for containers that ask for none."""
+        if shape not in self._assumed:
+            template = shape.template
+            running = (*template.containers, *(c for c in template.init_containers if c.is_sidecar))
+            cpu, memory = (
+                amount * sum(name not in c.requests and name not in c.limits for c in running)
+                if name not in template.pod_requests
+                else 0
+                for name, amount in _ASSUMED_REQUESTS
+            )
+            self._assumed[shape] = (cpu, memory) if cpu or memory else None
+        return self._assumed[shape]
+
+    def _residents_of(self, shape: Shape) -> Floats:
+        column = self._residents.get(shape)
+        if column is None:
+            column = self._residents[shape] = np.zeros(len(self.joined))
+            for node, count in self.fleet.hosts[shape].items():
+                column[node.slot] = count
+        return column
+
+    def _on_launched(self, _: Instance) -> None:
+        if len(self.joined) < len(self.fleet.nodes):
+            self.rebuild()
+
+    def _add(self, instance: Instance) -> None:
+        slot = instance.slot
+        self.joined[slot], self.schedulable[slot] = True, instance.is_open
+        self.allocatable[:, slot] = [max(1, instance.allocatable.get(name, 0)) for name in (CPU, MEMORY)]
+        self.assumed[:, slot] = 0
+        pods = map(self._cluster.pods.shape_of, (*instance.residents, *instance.terminating))
+        for shape in (*instance.daemons, *pods):
+            self._charge_assumed(shape, slot, 1)
+        for domains in self._domains.values():
+            domains.add(instance)
+        for taint in instance.taints:
+            if taint.effect == SOFT_EFFECT and taint not in self.soft_taints:
+                self.soft_taints[taint] = np.zeros_like(self.joined)
+        for taint, tainted in self.soft_taints.items():
+            tainted[slot] = taint in instance.taints
+
+    def _on_opened_or_closed(self, instance: Instance) -> None:
+        self.schedulable[instance.slot] = instance.is_open and instance.is_initialized
+
+    def _on_terminated(self, instance: Instance) -> None:
+        self.joined[instance.slot] = False
+
+    def _on_bound(self, pod: Pod, instance: Instance) -> None:
+        shape = self._cluster.pods.shape_of(pod)
+        if (column := self._residents.get(shape)) is not None:
+            column[instance.slot] += 1
+        if self._assumed.get(shape, True):
+            self._charge_assumed(shape, instance.slot, 1)
+
+    def _on_ending(self, pod: Pod) -> None:
+        pods = self._cluster.pods
+        if (number := pods.node[pod]) == NO_NODE:
+            return
+        shape, slot = pods.shape_of(pod), self._cluster.instances[number].slot
+        adjust(self._terminating.setdefault(shape, {}), slot, 1)
+        if (column := self._residents.get(shape)) is not None:
+            column[slot] -= 1
+            if not self.fleet.hosts[shape]:
+                del self._residents[shape]
+
+    def _on_left(self, pod: Pod, instance: Instance) -> None:
+        shape = self._cluster.pods.shape_of(pod)
+        adjust(self._terminating[shape], instance.slot, -1)
+        if not self._terminating[shape]:
+            del self._terminating[shape]
+        if self._assumed.get(shape, True):
+            self._charge_assumed(shape, instance.slot, -1)
+
+    def _charge_assumed(self, shape: Shape, slot: int, sign: int) -> None:
+        if amounts := self.assumed_requests(shape):
+            self.has_assumed = True
+            self.assumed[0, slot] += sign * amounts[0]
+            self.assumed[1, slot] += sign * amounts[1]
