@@ -61,7 +61,6 @@ def test_every_setting_reaches_the_model():
         ({"demand": [{"workload": "web", "every": "15ms", "replicas": [1]}]}, "at least 1s"),
         ({"demand": [{"workload": "web", "every": "1m", "replicas": [1], "load": [1]}]}, "either replicas or load"),
         ({"demand": [{"workload": "web", "every": "1m", "load": [-1]}]}, "negative"),
-        ({"demand": [{"workload": "web", "every": "1m", "load": [1, None]}]}, "load[1]"),
         ({"demand": [{"workload": "nightly", "every": "1m", "load": [1]}]}, "has no HorizontalPodAutoscaler"),
         ({"jobs": [{"workload": "web", "runTime": "1m"}]}, "is a Deployment"),
         ({"jobs": [{"workload": "nigthly", "runTime": "1m"}]}, "did you mean nightly?"),

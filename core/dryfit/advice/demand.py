@@ -1,0 +1,174 @@
+"""Demand from presets and tables, and the patches that put it in a scenario."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from dryfit.formats.demand_csv import read_demand_csv
+from dryfit.formats.limits import MAX_DEMAND_STEPS, MIN_STEP_S
+from dryfit.formats.patches import Append, Operation, Patch, Remove, Set
+from dryfit.formats.workload_names import WorkloadNames
+from dryfit.model.durations import format_duration, parse_duration
+from dryfit.model.problems import InputError, Problem
+from dryfit.model.quantities import parse_quantity
+from dryfit.model.scenario import Scenario
+from dryfit.model.settings import Demand
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+__all__ = ["daily_wave", "demand_from_table", "demand_patches", "demand_table", "ramp", "read_demand_csv", "spike"]
+
+_HOUR_S = 3600.0
+_DAY_S = 24 * _HOUR_S
+_COLUMNS = {"workload": "str", "every": "str", "measure": "str", "values": "str"}
+
+
+def daily_wave(
+    workload: str,
+    replicas: int,
+    *,
+    low: float = 0.5,
+    high: float = 2.0,
+    peak_at_s: float = 14 * _HOUR_S,
+    every_s: float = 900.0,
+) -> Demand:
+    """A day's cosine between `low` and `high` times `replicas`, at its highest `peak_at_s` into the run."""
+    phases = (2 * math.pi * (at_s - peak_at_s) / _DAY_S for at_s in _step_times(_DAY_S, every_s))
+    return _scaled(workload, replicas, every_s, (low + (high - low) * (1 + math.cos(phase)) / 2 for phase in phases))
+
+
+def spike(
+    workload: str,
+    replicas: int,
+    *,
+    high: float = 5.0,
+    at_s: float = 12 * _HOUR_S,
+    lasts_s: float = _HOUR_S,
+    duration_s: float = _DAY_S,
+    every_s: float = 900.0,
+) -> Demand:
+    """`high` times `replicas` in every step that the spike touches, and `replicas` for the rest of `duration_s`."""
+    if not 0 <= at_s < duration_s or lasts_s <= 0:
+        raise _error(f"a spike must start within the run's {format_duration(duration_s)}, and last some time")
+    touched = (step_s < at_s + lasts_s and at_s < step_s + every_s for step_s in _step_times(duration_s, every_s))
+    return _scaled(workload, replicas, every_s, (high if is_touched else 1 for is_touched in touched))
+
+
+def ramp(
+    workload: str,
+    replicas: int,
+    *,
+    low: float = 1.0,
+    high: float = 3.0,
+    duration_s: float = _DAY_S,
+    every_s: float = 900.0,
+) -> Demand:
+    """A straight line from `low` times `replicas` in the first step to `high` times in the last."""
+    steps = len(_step_times(duration_s, every_s))
+    return _scaled(workload, replicas, every_s, (low + (high - low) * n / max(1, steps - 1) for n in range(steps)))
+
+
+def _step_times(duration_s: float, every_s: float) -> list[float]:
+    if every_s < MIN_STEP_S or not 0 < duration_s / every_s <= MAX_DEMAND_STEPS:
+        raise _error(f"a curve needs 1 to {MAX_DEMAND_STEPS:,} steps of at least {MIN_STEP_S}s")
+    return [step * every_s for step in range(math.ceil(duration_s / every_s))]
+
+
+def _scaled(workload: str, replicas: int, every_s: float, factors: Iterable[float]) -> Demand:
+    # Rounded up, as an autoscaler does, but not for the noise of floats.
+    counts = tuple(math.ceil(round(replicas * factor, 6)) for factor in factors)
+    if min(counts) < 0:
+        raise _error("replicas cannot be negative")
+    return Demand(workload=workload, every_s=every_s, replicas=counts)
+
+
+def demand_table(scenario: Scenario) -> pd.DataFrame:
+    """A row of text for each demand: workload, every (`15m`), measure (`replicas` or `load`), values (`3 8 20`)."""
+    import pandas as pd
+
+    rows = []
+    for demand in scenario.settings.demand:
+        values = " ".join(f"{value}".removesuffix(".0") for value in demand.load or demand.replicas)
+        rows.append((demand.workload, format_duration(demand.every_s), _measure(demand), values))
+    return pd.DataFrame(rows, columns=list(_COLUMNS)).astype(_COLUMNS)
+
+
+def demand_from_table(scenario: Scenario, table: pd.DataFrame) -> tuple[Demand, ...]:
+    """The demands of an edited `demand_table`. Raises InputError, naming each row in error."""
+    names, problems = WorkloadNames(scenario.workloads_by_key), []
+    demands: dict[str, Demand] = {}
+    cells = table.reindex(columns=list(_COLUMNS)).astype(object).fillna("")
+    for number, row in enumerate(cells.itertuples(index=False, name=None), start=1):
+        if not any(texts := [str(cell).strip() for cell in row]):
+            continue
+        try:
+            demand = _demand_of_row(names, *texts)
+            if demands.setdefault(demand.workload, demand) is not demand:
+                raise ValueError(f"{demand.workload} has a row already; keep one")
+        except ValueError as error:
+            problems.append(Problem(severity="error", object="Demand", field=f"row {number}", cause=str(error)))
+    if problems:
+        raise InputError(problems)
+    return tuple(demands.values())
+
+
+def _demand_of_row(names: WorkloadNames, reference: str, every: str, measure: str, values: str) -> Demand:
+    if len(found := names.find(reference)) != 1:
+        raise ValueError("; ".join(names.complaint(reference)))
+    if measure not in ("", "replicas", "load"):
+        raise ValueError(f"the measure {measure!r} is neither replicas nor load")
+    words = values.strip("[]").replace(";", " ").split()
+    # Among spaces, 1,5 may be one number or two, so it is left whole and refused.
+    words = words[0].split(",") if len(words) == 1 else [word.removesuffix(",") for word in words]
+    amounts = [parse_quantity(word) for word in words if word]
+    if not amounts or not 0 <= min(amounts) <= max(amounts) < 2**63:
+        raise ValueError("give one value for each step, from 0 up, such as 3 8 20")
+    if measure == "load":
+        return Demand(workload=found[0], every_s=parse_duration(every), load=tuple(map(float, amounts)))
+    if any(amount.denominator != 1 for amount in amounts):
+        raise ValueError("replicas must be whole numbers")
+    return Demand(workload=found[0], every_s=parse_duration(every), replicas=tuple(map(int, amounts)))
+
+
+def demand_patches(scenario: Scenario, demands: Sequence[Demand], *, keep_others: bool = True) -> tuple[Patch, ...]:
+    """Gives workloads these demands. Without `keep_others`, as for an edited table, every other demand is removed."""
+    path = ("spec", "demand")
+    wanted = {demand.workload: demand for demand in demands}
+    changes: list[Operation] = []
+    removals: list[Operation] = []
+    for index, old in zip(_demand_positions(scenario), scenario.settings.demand, strict=True):
+        new = wanted.pop(old.workload, old if keep_others else None)
+        if new is None:
+            removals.insert(0, Remove((*path, index)))
+        elif new != old:
+            changes.append(Set((*path, index), _fields(new)))
+    operations = (*changes, *removals, *(Append(path, _fields(demand)) for demand in wanted.values()))
+    if removals and not demands:
+        operations = (Remove(path),)
+    return (Patch("Scenario", operations=operations),) if operations else ()
+
+
+def _demand_positions(scenario: Scenario) -> list[int]:
+    """Where each demand stands in the document's list, which may have empty entries."""
+    if not scenario.settings.demand:
+        return []
+    entries = next(m for m in scenario.manifests if m.source == scenario.settings.source and m.kind == "Scenario").body[
+        "spec"
+    ]["demand"]
+    return [index for index, entry in enumerate(entries) if entry] if isinstance(entries, list) else [0]
+
+
+def _fields(demand: Demand) -> dict[str, Any]:
+    every = format_duration(demand.every_s)
+    return {"workload": demand.workload, "every": every, _measure(demand): demand.load or demand.replicas}
+
+
+def _measure(demand: Demand) -> str:
+    return "load" if demand.load else "replicas"
+
+
+def _error(cause: str) -> InputError:
+    return InputError([Problem(severity="error", object="Demand", cause=cause)])

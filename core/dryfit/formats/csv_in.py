@@ -1,0 +1,169 @@
+"""Tables of names and numbers, as spreadsheets and dashboards save them."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from dryfit.formats.limits import MAX_BYTES
+from dryfit.formats.report import shown
+from dryfit.formats.text import decode_text
+from dryfit.model.problems import InputError, Problem
+from dryfit.model.quantities import parse_quantity
+
+_DELIMITERS = "\t;|,"  # commas last: they may be decimal marks
+_SAMPLE_CHARACTERS = 200_000
+_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_NO_VALUE = frozenset(("", "-", "\u2013", "\u2014", "null", "nan", "none", "undefined", "n/a", "#n/a", "na"))
+_FIGURE = re.compile(r"[-+$]?[.,]?[0-9][^A-Za-z]*(?:[A-Za-z]{1,3}[^A-Za-z]*){0,2}")
+_NUMBER = re.compile(r"([-+]?[0-9.,]+)([eE][-+]?[0-9]{1,3})?(?:([KMGTP]i)B?|([mkK])|([kMGT])B?|B)?")
+# Spaces and apostrophes that group digits; a legacy encoding's non-breaking space arrives as U+FFFD.
+_SPACING = re.compile(r"(?<=[0-9])(?:[\s'\u2019\ufffd](?=[0-9]{3}(?![0-9]))|\s(?=[A-Za-z]))")
+_WRITTEN_WITH = {
+    ".": re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+|(?=\.[0-9]))(?:\.[0-9]*)?"),
+    ",": re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})+|[0-9]+|(?=,[0-9]))(?:,[0-9]*)?"),
+}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Table:
+    """Every row is as wide as the header. Cells are trimmed, and those that say "no value" are empty."""
+
+    file: str
+    header: Row
+    rows: tuple[Row, ...]
+    delimiter: str
+
+    def columns_named(self, names: Iterable[str]) -> list[int]:
+        """Whatever their case, and with or without a remark in brackets."""
+        wanted = set(names)
+        return [
+            i for i, title in enumerate(self.header.cells) if re.sub(r"[(\[].*|[\s_-]", "", title).lower() in wanted
+        ]
+
+    def error(self, line: int, cause: str, fix: str = "") -> InputError:
+        return _error(self.file, line, cause, fix)
+
+    def numbers(self, columns: Sequence[int]) -> list[list[float | None]]:
+        """The values of each column. Units such as `250m` and `1.5 GiB` are read; one decimal mark holds for all."""
+        texts = {row.cells[column] for row in self.rows for column in columns} - {""}
+        readings = {text: _readings(text) for text in texts}
+        marks = {mark for found in readings.values() if len(found) == 1 for mark in found}
+        # A spreadsheet that separates with commas has decimal points.
+        mark = next(iter(marks)) if len(marks) == 1 else "." if self.delimiter == "," and not marks else None
+        values: dict[str, float | None] = {"": None}
+        for row in self.rows:
+            for column in columns:
+                if (text := row.cells[column]) not in values:
+                    values[text] = self._number(text, readings[text], mark, row.line, column)
+        return [[values[row.cells[column]] for row in self.rows] for column in columns]
+
+    def _number(self, text: str, readings: dict[str, float], mark: str | None, line: int, column: int) -> float:
+        place = f"{shown(text)} in the column {shown(self.header.cells[column])}"
+        if not readings:
+            raise self.error(line, f"{place} is not a number")
+        if mark in readings:
+            return readings[mark]
+        if len(meanings := sorted(set(readings.values()))) > 1:
+            cause = f"{place} could be {meanings[0]:g} or {meanings[1]:g}"
+            raise self.error(line, cause, "save it without thousands separators, or with fewer than three decimals")
+        return meanings[0]
+
+
+def read_table(content: bytes | str, file: str) -> Table:
+    """Titles above the header, blank rows, comments and repeated headers are left out. Raises InputError."""
+    text = _text(content, file)
+    if declared := _DECLARED_DELIMITER.match(text):
+        delimiter, text = declared[1], text[declared.end() :]
+    else:
+        delimiter = _likeliest_delimiter(text)
+    rows = _rows(text, delimiter, file)
+    header = _header(rows, file)
+    width = len(header.cells)
+    body = []
+    for row in rows:
+        if row.line <= header.line or row.cells == header.cells:
+            continue
+        if len(row.cells) > width:
+            cause = f"the row has {len(row.cells)} cells, and the header on line {header.line} has {width}"
+            raise _error(file, row.line, cause, f"name every column, and quote a value that holds {shown(delimiter)}")
+        cells = tuple("" if cell.lower() in _NO_VALUE else cell for cell in row.cells)
+        body.append(Row(row.line, cells + ("",) * (width - len(cells))))
+    return Table(file, header, tuple(body), delimiter)
+
+
+def _text(content: bytes | str, file: str) -> str:
+    if len(content) > MAX_BYTES:
+        raise _error(file, 0, f"the file is larger than the limit of {MAX_BYTES >> 20} MB")
+    try:
+        text = content if isinstance(content, str) else decode_text(content, file)
+    except InputError:
+        raise _error(file, 0, "this is a binary file", "save the sheet as CSV") from None
+    return re.sub(r"\r\n?", "\n", re.sub("[\ufeff\u200b\x1a]", "", text))
+
+
+def _rows(text: str, delimiter: str, file: str) -> list[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    rows, line = [], 1
+    try:
+        for record in reader:
+            cells = [cell.strip() for cell in record]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells and not re.match(r"#(?: |[^\W\d]|#)", cells[0]):
+                rows.append(Row(line, tuple(cells)))
+            line = reader.line_num + 1
+    except csv.Error:
+        raise _error(file, line, "a cell is too long", "check that each quote is closed") from None
+    return rows
+
+
+def _likeliest_delimiter(text: str) -> str:
+    lines = re.sub(r'"[^"\n]*"', "", text[:_SAMPLE_CHARACTERS]).split("\n")
+    counts = {delimiter: sum(delimiter in line for line in lines) for delimiter in _DELIMITERS}
+    # A title may hold a comma, so being on nearly as many lines is enough.
+    return next(delimiter for delimiter, count in counts.items() if count >= 0.7 * max(counts.values()))
+
+
+def _header(rows: Sequence[Row], file: str) -> Row:
+    """Of the rows that hold only words, the one with the longest run of figures below it."""
+    runs: Counter[Row] = Counter()
+    header = None
+    for row in rows:
+        if any(_FIGURE.fullmatch(cell) for cell in row.cells):
+            if header:
+                runs[header] += 1
+        elif len(row.cells) > 1 and not (header and (row.cells == header.cells or runs[header] > 1)):
+            header = row
+    if not runs:
+        cause = "there is no header with rows of numbers below it"
+        raise _error(file, rows[0].line if rows else 0, cause, "name each column in the first row")
+    return max(reversed(runs), key=runs.__getitem__)
+
+
+def _readings(text: str) -> dict[str, float]:
+    """The value under each decimal mark that fits."""
+    match = _NUMBER.fullmatch(_SPACING.sub("", text.replace("\u2212", "-")))
+    if not match:
+        return {}
+    digits, exponent, *units = match.groups("")
+    scale = float(parse_quantity("1" + "".join(units).replace("K", "k").replace("ki", "Ki")))
+    readings = {
+        mark: float(digits.replace("," if mark == "." else ".", "").replace(",", ".") + exponent) * scale
+        for mark, pattern in _WRITTEN_WITH.items()
+        if pattern.fullmatch(digits)
+    }
+    return {mark: value for mark, value in readings.items() if math.isfinite(value)}
+
+
+def _error(file: str, line: int, cause: str, fix: str = "") -> InputError:
+    return InputError([Problem(severity="error", file=file, line=line, cause=cause, fix=fix)])

@@ -1,0 +1,130 @@
+"""A change to one object, as a value."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dryfit.formats.documents import Fields, Path, format_path
+from dryfit.formats.kinds import KINDS
+from dryfit.formats.report import shown
+from dryfit.model.problems import InputError, Problem
+from dryfit.model.scenario import Manifest
+
+
+@dataclass(frozen=True)
+class Set:
+    """Mappings that are missing on the way are created."""
+
+    path: Path
+    value: Any
+
+
+@dataclass(frozen=True)
+class Remove:
+    """Removing what is not there changes nothing."""
+
+    path: Path
+
+
+@dataclass(frozen=True)
+class Append:
+    """`path` is the list's, which is created if it is missing."""
+
+    path: Path
+    value: Any
+
+
+Operation = Set | Remove | Append
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A Scenario is found whatever its name, and created if there is none. An empty namespace means `default`."""
+
+    kind: str
+    namespace: str = ""
+    name: str = ""
+    operations: tuple[Operation, ...] = ()
+    body: Mapping[str, Any] | None = None  # the whole object, which takes the place of any of that name
+    deletes: bool = False
+
+    @classmethod
+    def create(cls, body: Mapping[str, Any]) -> "Patch":
+        metadata = body.get("metadata", {})
+        return cls(body["kind"], metadata.get("namespace", ""), metadata.get("name", ""), body=body)
+
+    @classmethod
+    def delete(cls, kind: str, namespace: str, name: str) -> "Patch":
+        return cls(kind, namespace, name, deletes=True)
+
+    def error(self, cause: str, fix: str = "", path: Path = ()) -> InputError:
+        title = f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}".strip()
+        return InputError([Problem(severity="error", object=title, field=format_path(path), cause=cause, fix=fix)])
+
+    def applied_to(self, body: Mapping[str, Any] | None) -> Fields | None:
+        """The body after the change, None standing for no object. What is unchanged is shared, and never written to."""
+        if self.deletes:
+            return None
+        if self.body is not None:
+            body = _plain(self.body)
+        elif body is None:
+            body = {"apiVersion": KINDS["Scenario"].api_version, "kind": "Scenario"}
+            body |= {"metadata": {"name": self.name or "scenario"}}
+        result = dict(body or {})
+        for operation in self.operations:
+            if not operation.path:
+                raise self.error("a change needs the path of a field")
+            result = self._changed(result, operation, 0)
+        return result
+
+    def _changed(self, node: Any, operation: Operation, depth: int) -> Any:
+        path = operation.path
+        if depth == len(path):
+            assert not isinstance(operation, Remove)
+            if isinstance(operation, Set):
+                return _plain(operation.value)
+            # A lone entry is read as a list of one.
+            return [*(node if isinstance(node, list) else [] if node is None else [node]), _plain(operation.value)]
+        step = path[depth]
+        container: Any
+        if isinstance(step, int):
+            container = list(node) if isinstance(node, list) else [] if node is None else [node]
+            is_there = -len(container) <= step < len(container)
+        else:
+            container = dict(node) if isinstance(node, dict) else {}
+            is_there = step in container
+        if not is_there:
+            if isinstance(operation, Remove):
+                return node
+            if isinstance(step, int):
+                raise self.error("the list has no such entry", path=path[: depth + 1])
+            if node is not None and not isinstance(node, dict):
+                raise self.error(f"expected a mapping, found {shown(node)}", path=path[:depth])
+        if isinstance(operation, Remove) and depth == len(path) - 1:
+            del container[step]
+        else:
+            container[step] = self._changed(container[step] if is_there else None, operation, depth + 1)
+        return container
+
+
+def identity_of(item: Patch | Manifest) -> tuple[str, str, str]:
+    """Equal for a patch and the manifests that it is meant for."""
+    if item.kind == "Scenario":
+        return item.kind, "", ""
+    is_cluster_wide = item.kind in KINDS and not KINDS[item.kind].is_namespaced
+    return item.kind, "" if is_cluster_wide else item.namespace or "default", item.name
+
+
+def _plain(value: Any) -> Any:
+    """As it would come back from YAML: tuples are lists, 2.0 is 2, and numpy's scalars are Python's."""
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if hasattr(value, "tolist"):
+        return _plain(value.tolist())
+    if isinstance(value, float) and value.is_integer() and abs(value) < 2**63:
+        return int(value)
+    if value is None or isinstance(value, str | int | float):
+        return value
+    raise TypeError(f"a manifest cannot hold a {type(value).__name__}")
