@@ -155,7 +155,7 @@ class PodSet:
         node, started_s = self._cluster.pods.node, self._cluster.pods.started_s
         others = (relative.active for relative in relatives if relative is not self)
         crowding = Counter(map(node.__getitem__, chain(self.active, *others)))
-        pods = sorted(reversed(self.active), key=lambda pod: crowding[node[pod]], reverse=True)
+        pods = sorted(self.active, key=lambda pod: crowding[node[pod]])[::-1]
         if self.ready < len(pods):
             pods.sort(key=lambda pod: (node[pod] != NO_NODE, started_s[pod] < inf))
         return pods

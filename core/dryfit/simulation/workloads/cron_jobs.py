@@ -9,7 +9,7 @@ from dryfit.simulation.workloads.controller import Controller
 from dryfit.simulation.workloads.jobs import Job
 from dryfit.simulation.workloads.manager import Manager, Order, Revision
 
-DEFAULT_RUN_S = 300.0
+_DEFAULT_RUN_S = 300.0
 
 
 class CronJob(Controller):
@@ -46,7 +46,7 @@ class CronJob(Controller):
             if spec.concurrency_policy == "Replace":
                 for run in list(self._runs):
                     run.finish("replaced", Ending.ROLLED)
-            run = Job(self.manager, self.key, self.workload, self._revision, DEFAULT_RUN_S, self._run_ended)
+            run = Job(self.manager, self.key, self.workload, self._revision, _DEFAULT_RUN_S, self._run_ended)
             self._runs[run] = None
             run.scale(self.replicas)
             run.wake()

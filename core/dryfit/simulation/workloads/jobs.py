@@ -64,9 +64,9 @@ class Job(Controller):
 
     def sync(self) -> list[Order]:
         if self._is_over:
-            return []
+            return self._pods.reconcile(Ending.ROLLED)  # any that were on order when it was replaced
         now_s, spec = self.cluster.clock.now_s, self._spec
-        if spec.suspended:
+        if spec.suspended or (not self.replicas and self._started_s == inf):
             self._started_s = inf
             self._want(0)
             return self._pods.reconcile(Ending.SCALED_DOWN)
@@ -97,7 +97,7 @@ class Job(Controller):
         self._want(0)
         self._pods.end(self._pods.active, ending)
         self.cluster.note(Happening.JOB_ENDED, self.key, outcome)
-        self.conclude(None)
+        self.wake()
         if self._ended:
             self._ended(self)
 

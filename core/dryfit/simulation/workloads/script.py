@@ -75,7 +75,7 @@ class Workloads:
         self._cluster.journal.workloads[key] = workload
         self._cluster.set_desired(key, 0)
         controller = self._controllers[key] = _CONTROLLERS[workload.kind](self._manager, key, workload)
-        controller.scale(_replicas_of(workload))
+        controller.scale(workload.replicas)
 
     def _step(self, demands: list[Demand], number: int) -> None:
         noise = self._cluster.settings.demand_noise
@@ -130,9 +130,7 @@ class Workloads:
             self._cluster.journal.workloads[key] = workload
             controller = self._controllers[key]
             controller.update(workload)
-            self._scale(
-                key, _replicas_of(workload) if workload.states_replicas or workload.job else controller.replicas
-            )
+            self._scale(key, workload.replicas if workload.states_replicas else controller.replicas)
         else:
             shares_name = any(other[::2] == identity[::2] for other in self._keys)
             key = "/".join(identity if shares_name else identity[::2])
@@ -162,7 +160,3 @@ class Workloads:
             else:
                 self._autoscalers[key] = HorizontalAutoscaler(spec, self._controllers[key])
                 self._follow_demand(key)
-
-
-def _replicas_of(workload: Workload) -> int:
-    return workload.job.parallelism if workload.job else workload.replicas
