@@ -78,7 +78,25 @@ def test_provision(path, recorded, catalog):
         assert_near(sum(pending.values()), recorded["pending"], least_share=0)
 
 
+@cases("timeline")
+def test_timeline(path, recorded, catalog):
+    run = dryfit.simulate(dryfit.load(path), catalog)
+    for point in recorded["checkpoints"]:
+        state, when = run.at(point["at_s"]).to_dict(), f"at {point['at_s']} s"
+        for name, counts in point["workloads"].items():
+            for status, recorded_range in counts.items():
+                assert_within(state["workloads"][name][status], recorded_range, 0, f"{name} {status} {when}")
+        usd_per_hour = sum(node["usd_per_hour"] for node in state["nodes"])
+        assert_within(len(state["nodes"]), point["nodes"], point["nodes_slack"], f"nodes {when}")
+        assert_within(usd_per_hour, point["usd_per_hour"], point["usd_slack"], f"cost {when}")
+        assert_within(state["launched"], point["launched"], point["launched_slack"], f"launches {when}")
+
+
 def assert_near(got, recorded_range, least_share):
     low, high = recorded_range
-    margin = max((high - low) / 2, least_share * high) + 1e-6
-    assert low - margin <= got <= high + margin
+    assert_within(got, recorded_range, max((high - low) / 2, least_share * high))
+
+
+def assert_within(got, recorded_range, margin, what=""):
+    low, high = recorded_range
+    assert low - margin - 1e-6 <= got <= high + margin + 1e-6, what

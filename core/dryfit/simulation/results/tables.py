@@ -7,7 +7,6 @@ from math import inf, nan
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dryfit.catalog.columns import Floats, Ints, Mask
 from dryfit.simulation.pods import NO_NODE, Ending
@@ -116,5 +115,7 @@ def _count(groups: Ints, chosen: Mask, group_count: int) -> Ints:
     return np.bincount(groups[chosen], minlength=group_count)
 
 
-def _texts(values: Iterable[object]) -> NDArray[np.object_]:
-    return np.array([str(value) for value in values], dtype=object)
+def _texts(values: Iterable[object]) -> pd.Series[str]:
+    import pandas as pd
+
+    return pd.Series([str(value) for value in values], dtype=str)
