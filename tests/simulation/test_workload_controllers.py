@@ -274,3 +274,17 @@ def test_a_replicas_demand_is_the_autoscalers_recommendation(play):
         play(workload("web", 10, "100m"), autoscaler(minReplicas=2, behavior=behavior), demand=demand), 1100
     )
     assert desired(cluster) == [(0, 10), (600, 7), (660, 4), (720, 2)]
+
+
+def test_a_supplied_claim_that_is_bound_holds_its_ordinal(play):
+    claim = manifest("v1", "PersistentVolumeClaim", {**CLAIMS[0]["spec"], "volumeName": "disk"}, "data-web-1")
+    affinity = {"required": {"nodeSelectorTerms": [{"matchExpressions": [one_of(ZONE, "us-east-1c")]}]}}
+    disk = manifest("v1", "PersistentVolume", {"capacity": {"storage": "1Gi"}, "nodeAffinity": affinity}, "disk")
+    cluster = until(play(stateful(2), claim, disk), 100)
+    assert [volume.zone for volume in cluster.journal.volumes] == ["us-east-1a", "us-east-1c"]
+
+
+def test_an_applied_daemon_set_is_swapped_at_once(play):
+    before, after = (workload("agent", cpu=cpu, kind="DaemonSet") for cpu in ("100m", "200m"))
+    cluster = until(play(workload("web"), before, events=[apply(60, after)]), 60)
+    assert [daemon.requests["cpu"] for daemon in cluster.instances[0].daemons] == [200]
