@@ -17,7 +17,7 @@ def reported_volume_limits(catalog: Catalog, node_class: NodeClass, attached_eni
 
 
 def true_volume_limits(catalog: Catalog, node_class: NodeClass, pods_with_ip: int, attached_enis: int = 1) -> Ints:
-    """What is left once the VPC CNI has attached ENIs for so many pods. An estimate, for its default of one warm ENI."""
+    """What is left once the VPC CNI has attached ENIs for so many pods. An estimate, assuming one warm ENI."""
     if AMI_TRAITS[node_class.ami_family].windows_build:  # a Windows node keeps to one ENI
         return reported_volume_limits(catalog, node_class, attached_enis)
     in_use = -(-pods_with_ip // (catalog.ipv4s_per_eni - 1).clip(min=1))

@@ -39,7 +39,9 @@ class Preemption:
         self._protection = protection
         self._placement = placement
         self._shape = placement.demands.shape
-        self._nodes = [snapshot.instance(slot) for slot in placement.room.suiting().nonzero()[0].tolist()]
+        lower = [shape for shape in cluster.pods.shapes if shape.priority < self._shape.priority]
+        hopeful = placement.room.suiting() & (snapshot.pods(lower, with_terminating=True) > 0)
+        self._nodes = [snapshot.instance(slot) for slot in hopeful.nonzero()[0].tolist()]
         self._candidates: dict[Instance, Candidate | None] = {}
 
     def make_room(self, pod: Pod) -> bool:
@@ -75,8 +77,6 @@ class Preemption:
         """Takes away every pod of lower priority, then spares as many as can be, the most important first."""
         pods = self._cluster.pods
         lower = [p for p in (*instance.residents, *instance.terminating) if self._priority(p) < self._shape.priority]
-        if not lower:
-            return None
         for pod in lower:
             self._suppose(pod, instance, -1)
         victims, violating = lower, set()

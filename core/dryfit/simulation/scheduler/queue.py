@@ -1,8 +1,8 @@
 """Which pending pods are tried next. A shape that failed is parked until something changes that could help it."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heapify, heappop, heappush
-from itertools import takewhile
 from math import inf
 
 from dryfit.model.quantities import CPU, MEMORY
@@ -40,8 +40,7 @@ class Queue:
                     continue
                 next_s = heap[0][1] if heap and heap[0][0] == rank else inf
                 pods = list(pending[shape])
-                if created_s[pods[-1]] > next_s:
-                    pods = list(takewhile(lambda pod, s=next_s: created_s[pod] <= s, pods)) or pods[:1]
+                pods = pods[: bisect_right(pods, next_s, lo=1, key=created_s.__getitem__)]
                 yield shape, pods
                 if shape in pending and shape not in self._parked:
                     heappush(heap, self._entry(shape))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from operator import itemgetter
 from random import Random
 from typing import TypeVar
 
@@ -52,7 +53,8 @@ class Ranking:
         self._assumed = snapshot.assumed_requests(demands.shape) or (0, 0)
         self._stale_slots: list[int] = []
         self._by_resources = np.empty(len(snapshot.joined))
-        self._by_resources[slots] = self._resource_scores(lambda column: column[slots], np.floor)
+        read: Callable[[Floats | Ints], Floats] = itemgetter(slots)
+        self._by_resources[slots] = self._resource_scores(read, np.floor)
         spreads = demands.soft_spreads
         self._keyed = nodes_with_keys(spreads, snapshot) if spreads and not demands.spreads_by_default else None
         self._spreads = [spread_tally(spread, snapshot, self._keyed) for spread in spreads]
