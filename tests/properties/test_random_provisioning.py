@@ -1,26 +1,19 @@
 """What holds for every scenario, after one pass and once the passes have settled."""
 
 import pytest
-from hypothesis import HealthCheck, given, note, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dryfit
 from dryfit.packing import settle
 from tests.properties.checker import violations
-from tests.properties.random_scenarios import scenarios, to_yaml
-
-SEEDED = settings(derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck))
+from tests.properties.random_scenarios import scenarios
+from tests.properties.seeded import SEEDED, load
 
 
 @pytest.fixture(scope="module")
 def catalog():
     return dryfit.load_catalog()
-
-
-def load(documents):
-    text = to_yaml(documents)
-    note(text)
-    return dryfit.loads(text)
 
 
 @settings(SEEDED, max_examples=200)

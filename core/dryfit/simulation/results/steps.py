@@ -62,9 +62,14 @@ class GroupedSteps:
     def __init__(self, instants: Instants, members: Iterable[tuple[Spans, Ints]]) -> None:
         self._instants = instants
         self._stride = len(instants) + 1
-        keys = {
-            spans: [groups * self._stride + edge for edge in instants.positions(spans)] for spans, groups in members
-        }
+        self._order: dict[Spans, Ints] = {}
+        keys = {}
+        for spans, groups in members:
+            first, last = instants.positions(spans)
+            # Searching is several times faster for keys that are nearly in order.
+            held = np.flatnonzero(first < last)
+            order = self._order[spans] = held[np.argsort(groups[held], kind="stable")]
+            keys[spans] = [groups[order] * self._stride + edge[order] for edge in (first, last)]
         edges = np.concatenate([_without_repeats(edge) for pair in keys.values() for edge in pair])
         edges.sort()
         steps = _without_repeats(edges)
@@ -73,6 +78,7 @@ class GroupedSteps:
 
     def level(self, spans: Spans, weights: Floats | None = None) -> Ints:
         """Every span ends within its group's steps, so each group starts from zero."""
+        weights = None if weights is None else weights[self._order[spans]]
         rises, falls = (np.bincount(edge, weights, len(self._group)) for edge in self._edges[spans])
         return np.cumsum(rises - falls).astype(np.int64)
 
