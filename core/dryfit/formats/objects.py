@@ -42,7 +42,7 @@ def entries_of(document: Document, file: str, problems: list[Problem]) -> Iterat
             problem = entry.problem(_repeated(repeat.path[len(path) :]))
             problems.append(problem.model_copy(update={"line": repeat.line or problem.line}))
         yield entry
-    for repeat in repeats.get((), ()) if _items(document.value) is not None else ():
+    for repeat in repeats.get((), ()) if items_of(document.value) is not None else ():
         note = _repeated(repeat.path)
         problems.append(
             Problem(file=file, line=repeat.line, field=format_path(note.path), cause=note.cause, fix=note.fix)
@@ -58,10 +58,10 @@ def _repeated(path: Path) -> Note:
 def _object_path(path: Path, value: object) -> Path:
     if isinstance(value, list):
         return path[:1]
-    return path[:2] if path[0] == "items" and len(path) > 2 and _items(value) is not None else ()
+    return path[:2] if path[0] == "items" and len(path) > 2 and items_of(value) is not None else ()
 
 
-def _items(value: object) -> list[object] | None:
+def items_of(value: object) -> list[object] | None:
     """A List's items; those of a typed one, such as a PodList, are given the kind that they leave out."""
     if isinstance(value, list):
         return value
@@ -78,7 +78,7 @@ def _items(value: object) -> list[object] | None:
 
 
 def _flattened(document: Document) -> Iterator[tuple[Path, object, Span]]:
-    items = _items(document.value)
+    items = items_of(document.value)
     if items is None:
         yield (), document.value, document.span
         return
@@ -88,7 +88,7 @@ def _flattened(document: Document) -> Iterator[tuple[Path, object, Span]]:
         waiting = [item]
         while waiting:
             value = waiting.pop()
-            if (nested := _items(value)) is None:
+            if (nested := items_of(value)) is None:
                 yield (*prefix, index), value, span
             else:
                 waiting += reversed(nested)

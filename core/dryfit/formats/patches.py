@@ -1,14 +1,16 @@
 """A change to one object, as a value."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from dryfit.formats.documents import Fields, Path, format_path
-from dryfit.formats.kinds import KINDS
+from dryfit.formats.kinds import KINDS, kind_of
+from dryfit.formats.redaction import digest
 from dryfit.formats.report import shown
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Manifest
+from dryfit.model.spelling import did_you_mean
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,45 @@ class Patch:
         return container
 
 
-def identity_of(item: Patch | Manifest) -> tuple[str, str, str]:
+class Outcome(NamedTuple):
+    changed: dict[int, Fields | None]  # by position among the manifests; None if it is deleted
+    created: list[Fields]
+
+
+def apply_patches(manifests: Sequence[Manifest], patches: Iterable[Patch]) -> Outcome:
+    """In order. Every copy of an object is patched, and goes by the name that it had at first."""
+    bodies: list[Mapping[str, Any] | None] = [manifest.body for manifest in manifests]
+    positions: dict[tuple[str, str, str], list[int]] = {}
+    for position, manifest in enumerate(manifests):
+        # Another project's kind of the same name is not the one meant.
+        if manifest.kind not in KINDS or kind_of({"kind": manifest.kind, **manifest.body}):
+            positions.setdefault(_identity(manifest), []).append(position)
+    results: dict[int, Fields | None] = {}
+    for patch in patches:
+        identity = _identity(patch)
+        found = [position for position in positions.get(identity, ()) if bodies[position] is not None]
+        if not found:
+            if patch.body is None and patch.kind != "Scenario":
+                names = (name for kind, namespace, name in positions if (kind, namespace) == identity[:2])
+                raise patch.error(
+                    "there is no such object to change", did_you_mean(patch.name, set(names) - {patch.name})
+                )
+            found = positions[identity] = [len(bodies)]
+            bodies.append(None)
+        for position in found:
+            bodies[position] = results[position] = patch.applied_to(bodies[position])
+    return Outcome(
+        {p: body for p, body in sorted(results.items()) if p < len(manifests) and not is_same(body, manifests[p].body)},
+        [body for p, body in results.items() if p >= len(manifests) and body is not None],
+    )
+
+
+def is_same(one: object, other: object) -> bool:
+    """Equality that tells true from 1."""
+    return one is other or (one == other and digest(one) == digest(other))
+
+
+def _identity(item: Patch | Manifest) -> tuple[str, str, str]:
     """Equal for a patch and the manifests that it is meant for."""
     if item.kind == "Scenario":
         return item.kind, "", ""

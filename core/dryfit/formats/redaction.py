@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 from dryfit.formats.documents import Fields
@@ -11,15 +12,15 @@ from dryfit.formats.yaml_in import too_deep
 
 UNQUOTED = "dropped-unquoted-"  # the value was no string, which the API server rejects
 _MARKER = re.compile(r"dropped-(?:unquoted-)?[0-9a-f]{12}")
-_DATA_KINDS = ("Secret", "ConfigMap")
+DATA_KINDS = ("Secret", "ConfigMap")
 _DATA_FIELDS = ("data", "stringData", "binaryData")
 # Each of these annotations holds a copy of the whole object.
-_COPIES = (
+COPIES = (
     "kubectl.kubernetes.io/last-applied-configuration",
     "kapp.k14s.io/original",
     "objectset.rio.cattle.io/applied",
 )
-_HIDDEN_KEYS = frozenset({"env", "managedFields", *_COPIES})
+_HIDDEN_KEYS = frozenset({"env", "managedFields", *COPIES})
 _encode = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
 
@@ -37,7 +38,7 @@ def redact(value: Any, depth: int = 0) -> Any:
             kept = redact(item, depth + 1) if type(item) is dict or type(item) is list else item
             if key in _HIDDEN_KEYS:
                 kept = _hide(key, kept)
-            elif key in _DATA_FIELDS and value.get("kind") in _DATA_KINDS:
+            elif key in _DATA_FIELDS and value.get("kind") in DATA_KINDS:
                 kept = _hide_values(kept)
             if kept is not item and kept != item:
                 result = dict(value) if result is value else result
@@ -48,6 +49,30 @@ def redact(value: Any, depth: int = 0) -> Any:
                 result = list(value) if result is value else result
                 result[index] = kept
     return result
+
+
+def restore(value: Any, original: Any) -> Any:
+    """`value` with each hash that came from `original` turned back into what it stood for."""
+    dropped = dict(_dropped(original, redact(original)))
+    return _replaced(value, dropped) if dropped else value
+
+
+def _dropped(original: Any, kept: Any) -> Iterator[tuple[str, Any]]:
+    if kept is original:
+        return
+    if isinstance(kept, str):
+        yield kept, original
+    elif isinstance(kept, dict | list):
+        for step, item in kept.items() if isinstance(kept, dict) else enumerate(kept):
+            yield from _dropped(original[step], item)
+
+
+def _replaced(value: Any, dropped: Fields) -> Any:
+    if isinstance(value, dict):
+        return {key: _replaced(item, dropped) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_replaced(item, dropped) for item in value]
+    return dropped.get(value, value) if isinstance(value, str) else value
 
 
 def _hide(key: str, value: Any) -> Any:
