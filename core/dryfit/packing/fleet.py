@@ -14,7 +14,7 @@ from dryfit.model.requirements import Requirements
 from dryfit.model.selectors import Taint, Toleration, first_untolerated
 from dryfit.model.shapes import Shape
 from dryfit.packing.groups import Group
-from dryfit.packing.rules import VOLUME_SLOTS, Attempt, Rulebook
+from dryfit.packing.rules import VOLUME_SLOTS, Attempt, PodRules, Rulebook
 
 NO_LIMIT = 2**40
 _FIRST_SLOTS = 32
@@ -62,6 +62,7 @@ class Fleet:
         self._order: Ints | None = None
         self._tests: dict[tuple[tuple[Requirements, ...], tuple[Toleration, ...] | None], NodeTest] = {}
         self._attempt_tests: dict[Attempt, NodeTest] = {}
+        self._roomy: dict[Attempt, list[int]] = {}  # emptied by any change
         self._counts: dict[Group, dict[str, int]] = {}
         self._by_label: dict[str, dict[str, dict[Node, None]]] = {}
 
@@ -141,6 +142,7 @@ class Fleet:
         if self._order is None:
             nodes = sorted((node for node in self._live if node.is_open), key=lambda node: not node.is_initialized)
             self._order = np.array([node.slot for node in nodes], dtype=np.int64)
+            self._roomy.clear()
         return self._order
 
     def test(self, alternatives: tuple[Requirements, ...], tolerations: tuple[Toleration, ...] | None) -> NodeTest:
@@ -160,7 +162,22 @@ class Fleet:
             test.nodes_seen = len(self._arrivals)
         return test.passing
 
-    def suiting(self, attempt: Attempt) -> Mask:
+    def roomy_slots(self, rules: PodRules, attempt: Attempt, free: Mapping[str, Ints] | None = None) -> list[int]:
+        """The open slots that suit a pod and have room for it, last to try first; by `free`, if that is given."""
+        order = self.order
+        if free is None:
+            if attempt not in self._roomy:
+                self._roomy[attempt] = self.roomy_slots(rules, attempt, self.free)
+            return self._roomy[attempt].copy()
+        fits = self._suiting(attempt)
+        for resource, amount in rules.needs:
+            if resource not in free:
+                return []
+            fits = fits & (free[resource] >= amount)
+        slots: list[int] = order[fits[order]][::-1].tolist()
+        return slots
+
+    def _suiting(self, attempt: Attempt) -> Mask:
         """The slots whose labels and taints suit a pod and its volumes."""
         if attempt not in self._attempt_tests:
             with_volumes = tuple(attempt.requirements.plus(volume) for volume in attempt.volume_alternatives)
@@ -213,6 +230,7 @@ class Fleet:
                 total[resource] = total.get(resource, 0) + sign * amount
 
     def _shift(self, node: Node, amounts: Iterable[tuple[str, int]], factor: int) -> None:
+        self._roomy.clear()
         for resource, amount in amounts:
             if amount:
                 if resource not in self.free:
@@ -231,7 +249,8 @@ class Fleet:
 
 def domain_of(node: Node, group: Group) -> str | None:
     """The domain in which the group counts this node's pods, if it counts them."""
-    return node.labels.get(group.key) if group.spec.node_filter.passes_node(node.labels, node.taints) else None
+    counted = group.counts_every_node or group.spec.node_filter.passes_node(node.labels, node.taints)
+    return node.labels.get(group.key) if counted else None
 
 
 def daemon_requests(node: Node) -> dict[str, int]:

@@ -44,6 +44,7 @@ class Group:
     spec: GroupSpec
     key: str
     by_host: bool
+    counts_every_node: bool
     counted: list[Shape] = field(default_factory=list)
 
 
@@ -78,7 +79,7 @@ class GroupIndex:
     def group(self, spec: GroupSpec) -> Group:
         group = self._groups.get(spec)
         if group is None:
-            group = self._groups[spec] = Group(spec, spec.key, spec.key == HOSTNAME)
+            group = self._groups[spec] = Group(spec, spec.key, spec.key == HOSTNAME, spec.node_filter == NodeFilter())
             for label in _labels_to_look_under(spec):
                 self._groups_by_label[label].append(group)
                 for shape in self._shapes_by_label.get(label, ()):

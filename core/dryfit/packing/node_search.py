@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from dryfit.catalog.columns import Ints
 from dryfit.model.labels import HOSTNAME
 from dryfit.model.pods import HostPort
 from dryfit.model.quantities import PODS
@@ -11,6 +10,9 @@ from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet, Node
 from dryfit.packing.rules import VOLUME_SLOTS, Attempt, PodRules
 from dryfit.packing.topology import Allowed, Placement
+
+# Until a pass has planned this many placements, what the fleet remembers from other passes is near enough.
+_FEW_PLANS = 100
 
 
 def ports_collide(wanted: Iterable[HostPort], held: Collection[HostPort]) -> bool:
@@ -23,34 +25,30 @@ class NodeBoard:
     def __init__(self, fleet: Fleet, leaving: Collection[Node]) -> None:
         self.fleet = fleet
         self.planned: list[tuple[Node, Shape, int]] = []
-        self._free = {resource: column.copy() for resource, column in fleet.free.items()}
-        self._order = fleet.order
+        self._columns = {resource: column.copy() for resource, column in fleet.free.items()}
+        # Reading one number through a memoryview takes a third of numpy's time.
+        self._free = {resource: column.data for resource, column in self._columns.items()}
         for node in leaving:
             self._free[PODS][node.slot] = 0
         self._ports: defaultdict[Node, list[HostPort]] = defaultdict(list)
         self._claims: defaultdict[Node, set[str]] = defaultdict(set)
 
     def candidates(self, rules: PodRules, attempt: Attempt) -> list[int]:
-        """The slots whose labels, taints and free resources suit the pod, last to try first."""
-        if not len(self._order):
+        """Every slot that could take the pod, and perhaps some that this pass has filled. Last to try first."""
+        if not len(self.fleet):
             return []
-        fits = self.fleet.suiting(attempt)
-        for resource, amount in rules.needs:
-            if resource not in self._free:
-                return []
-            fits = fits & (self._free[resource] >= amount)
-        slots: Ints = self._order[fits[self._order]]
-        found: list[int] = slots[::-1].tolist()
-        return found
+        return self.fleet.roomy_slots(rules, attempt, self._columns if len(self.planned) > _FEW_PLANS else None)
 
     def room(self, rules: PodRules, node: Node, wanted: int) -> int:
         slot, free = node.slot, self._free
         new_claims = self._unattached(rules, node) if rules.shared_claims else ()
-        if new_claims and len(new_claims) > free[VOLUME_SLOTS].item(slot):
+        if new_claims and len(new_claims) > free[VOLUME_SLOTS][slot]:
             return 0
         for resource, amount in rules.needs:
             if amount:
-                left = free[resource].item(slot) - (len(new_claims) if resource is VOLUME_SLOTS else 0)
+                left = free[resource][slot] - (len(new_claims) if resource is VOLUME_SLOTS else 0)
+                if left < amount:
+                    return 0
                 if left < amount * wanted:
                     wanted = left // amount
         if ports := rules.shape.host_ports:
@@ -85,11 +83,12 @@ class NodeSearch:
     def find(self, wanted: int, allowed: Allowed) -> tuple[Node, int] | None:
         """The first node that takes any of the pods, and how many."""
         slots, placement, nodes = self.slots, self._placement, self._board.fleet.nodes
+        keyed = [(rule.key, allowed[number]) for number, rule in enumerate(placement.by_domain)] if allowed else ()
         for position in reversed(range(len(slots))):
             node = nodes[slots[position]]
             assert node is not None
-            for rule, domains in zip(placement.by_domain, allowed, strict=True):
-                if node.labels.get(rule.key) not in domains:
+            for key, domains in keyed:
+                if node.labels.get(key) not in domains:
                     break
             else:
                 room = self._board.room(self._rules, node, wanted)

@@ -1,6 +1,7 @@
 """One provisioning pass: largest pods first, onto nodes, then claims, then a new claim."""
 
 from collections.abc import Collection, Iterator, Mapping
+from operator import attrgetter
 
 from dryfit.model.shapes import Shape
 from dryfit.packing.claim_search import ClaimBoard, ClaimSearch, Fit
@@ -11,6 +12,8 @@ from dryfit.packing.node_search import NodeBoard, NodeSearch
 from dryfit.packing.rules import Attempt, PodRules
 from dryfit.packing.supply import PoolSupply, Supply
 from dryfit.packing.topology import Allowed, Placement, Tallies
+
+_ORDER = attrgetter("order")
 
 
 class _Search:
@@ -35,7 +38,7 @@ class Pass:
         self.supply = supply
         self.fleet = fleet
         self._leaving = leaving
-        batch = sorted((fleet.rulebook[shape] for shape, count in pods.items() if count), key=lambda r: r.order)
+        batch = sorted((fleet.rulebook[shape] for shape, count in pods.items() if count), key=_ORDER)
         self.waiting = {rules.shape: pods[rules.shape] for rules in batch}
         self.relaxed: dict[Shape, Attempt] = {}  # the furthest that a placed pod of the shape had to give way
         self.tallies = Tallies(supply, fleet, leaving, batch)

@@ -57,6 +57,9 @@ class PodRules:
                 if inverse not in self.membership.counted_in:
                     groups.count_in(inverse, shape)
         self._attempts = tuple(map(self._attempt, relaxations(shape.template, respect_preferences=respect_preferences)))
+        wanted = [each for a in self._attempts for each in (a.requirements, *a.volume_alternatives)]
+        self.keys_used = {key for each in wanted for key in each.by_key}  # the labels on which it can narrow a claim
+        self.keys_used.update(constraint.group.key for attempt in self._attempts for constraint in attempt.constraints)
         self.own_groups = tuple({c.group: None for attempt in self._attempts for c in attempt.constraints})
 
     def attempts(self, *, soft_taints: bool) -> tuple[Attempt, ...]:
@@ -100,7 +103,9 @@ class Rulebook(dict[Shape, PodRules]):
         super().__init__()
         self._groups = GroupIndex()
         self._respect_preferences = respect_preferences
+        self.keys_used: set[str] = set()  # of all shapes
 
     def __missing__(self, shape: Shape) -> PodRules:
         rules = self[shape] = PodRules(shape, self._groups, respect_preferences=self._respect_preferences)
+        self.keys_used |= rules.keys_used
         return rules

@@ -47,6 +47,8 @@ class PoolSupply:
         self.overhead = add_resources({CPU: 0, MEMORY: 0, PODS: len(shared)}, *(daemon.requests for daemon in shared))
         self.host_ports = tuple(port for daemon in self.daemons for port in daemon.host_ports)
         self.cpu, self.memory, self.pods = (self.index.allocatable(resource) for resource in (CPU, MEMORY, PODS))
+        self.selection = offers.within(self.requirements)
+        self.allows_spot = self.requirements.get(labels.CAPACITY_TYPE).has(labels.SPOT)
         self._types: dict[Requirements, TypeSet] = {}
         self.types = self.types_for(self.requirements) & self.index.fitting(self.overhead)
 

@@ -7,43 +7,46 @@ from dryfit.model.labels import HOSTNAME
 from dryfit.model.refusals import Cause
 from dryfit.model.requirements import ANY_VALUE, Requirement, Requirements
 from dryfit.model.selectors import Taint
-from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, domain_of
+from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, adjust, domain_of
 from dryfit.packing.groups import Group
 from dryfit.packing.rules import Attempt, Constraint, PodRules
 from dryfit.packing.supply import Supply
 
 
-class Tallies:
-    """Pods by domain, for the groups that constrain the pods of this pass."""
+class Tallies(dict[Group, dict[str, int]]):
+    """Pods by domain, for the groups that constrain the pods of this pass. A group is counted when first looked up."""
 
     def __init__(self, supply: Supply, fleet: Fleet, leaving: Collection[Node], batch: Iterable[PodRules]) -> None:
-        self.counts: dict[Group, dict[str, int]] = {}
+        self._supply = supply
+        self._fleet = fleet
+        self._leaving = leaving
         self._claim_passes: dict[tuple[Group, Requirements], bool] = {}
+        self._needed: set[Group] = set()
         for rules in batch:
-            for group in (*rules.own_groups, *rules.membership.repelled_by):
-                if group not in self.counts:
-                    self.counts[group] = dict(fleet.counts(group))
-        if not self.counts:
-            return
-        for node in leaving:
-            for shape, count in node.pods.items():
-                self.record_on_node(fleet.rulebook[shape], node, -count)
-        for group, counts in self.counts.items():
-            counted = {domain: count for domain, count in counts.items() if count}
-            self.counts[group] = counted if group.by_host else _domains(group, supply, fleet, leaving) | counted
+            self._needed.update(rules.own_groups, rules.membership.repelled_by)
+
+    def __missing__(self, group: Group) -> dict[str, int]:
+        counts = dict(self._fleet.counts(group))
+        for node in self._leaving:
+            for shape in group.counted:
+                if shape in node.pods and (domain := domain_of(node, group)) is not None:
+                    adjust(counts, domain, -node.pods[shape])
+        if not group.by_host:
+            counts = _domains(group, self._supply, self._fleet, self._leaving) | counts
+        self[group] = counts
+        return counts
 
     def record_on_node(self, rules: PodRules, node: Node, count: int) -> None:
         for group in rules.membership.counted_in:
-            counts = self.counts.get(group)
-            if counts is not None and (domain := domain_of(node, group)) is not None:
+            if group in self._needed and (domain := domain_of(node, group)) is not None:
+                counts = self[group]
                 counts[domain] = counts.get(domain, 0) + count
 
     def record_on_claim(
         self, rules: PodRules, host: str, requirements: Requirements, taints: tuple[Taint, ...], count: int
     ) -> None:
         for group in rules.membership.counted_in:
-            counts = self.counts.get(group)
-            if counts is None or not self._passes(group, requirements, taints):
+            if group not in self._needed or not self._passes(group, requirements, taints):
                 continue
             domains: Collection[str] = (host,)
             if not group.by_host:
@@ -52,6 +55,7 @@ class Tallies:
                 if requirement.complement or (len(requirement.values) > 1 and group.spec.kind != Cause.ANTI_AFFINITY):
                     continue
                 domains = requirement.values
+            counts = self[group]
             for domain in domains:
                 counts[domain] = counts.get(domain, 0) + count
 
@@ -141,13 +145,15 @@ class Placement:
         self.by_domain: list[Rule] = []
         self.tie_offset = rules.tie_offset
         membership = rules.membership
+        self.seeks_company = False  # only then can a host that refused the pod come to accept it
+        if not attempt.constraints and not membership.repelled_by:
+            return
         for constraint in (*attempt.constraints, *map(Constraint, membership.repelled_by)):
             group = constraint.group
             own = group in membership.counted_in
-            rule = Rule(constraint, tallies.counts[group], own, attempt.required.get(group.key))
+            rule = Rule(constraint, tallies[group], own, attempt.required.get(group.key))
             (self.by_host if group.key == HOSTNAME else self.by_domain).append(rule)
-        # Only then can a host that refused the pod come to accept it.
-        self.seeks_company = any(rule.kind is Cause.AFFINITY for rule in self.by_host)
+            self.seeks_company |= group.by_host and rule.kind is Cause.AFFINITY
 
     def room_on_host(self, host: str, wanted: int) -> int:
         for rule in self.by_host:

@@ -49,7 +49,7 @@ class Mover:
         self.cluster = cluster
         self.supply = supply
         self.homeless = homeless
-        self._others = homeless.all()
+        self.others = homeless.all()
 
     def replace(self, candidates: Sequence[Candidate]) -> Move | Blocker:
         """Whatever it takes, as for drift."""
@@ -64,8 +64,14 @@ class Mover:
         hopeful: TypeSet | None = None
         for _ in plan.steps():
             if plan.claims and not explain:
-                hopeful = self.hopeful_types(plan.claims[0].supply, candidates) if hopeful is None else hopeful
+                if hopeful is None:
+                    hopeful = self.hopeful_types(plan.claims[0].supply, usd_per_hour(candidates), all_spot(candidates))
                 if len(plan.claims) > 1 or not plan.claims[0].is_viable(plan.claims[0].types & hopeful):
+                    return _HOPELESS
+            # Booting nodes are tried last, so a shape that needs one ends there.
+            if plan.on_nodes and not explain:
+                node, shape, _ = plan.on_nodes[-1]
+                if not node.is_initialized and shape not in self.others:
                     return _HOPELESS
         if blocker := self._stranded(plan):
             return blocker
@@ -77,14 +83,15 @@ class Mover:
             else Move(candidates, plan, self.cluster.version)
         )
 
-    def hopeful_types(self, pool: PoolSupply, candidates: Sequence[Candidate]) -> TypeSet:
-        """The types that could end up cheaper than the candidates, however the claim is narrowed."""
-        selection = pool.offers.within(pool.requirements)
-        no_spot = all_spot(candidates) and not self.supply.karpenter.spot_to_spot_consolidation
-        return selection.cheaper_than(usd_per_hour(candidates), on_demand_only=no_spot)
+    def hopeful_types(self, pool: PoolSupply, ceiling_usd_per_hour: float, is_spot: bool) -> TypeSet:
+        """The types that could end up cheaper than nodes of that price, however the claim is narrowed."""
+        no_spot = is_spot and not self.supply.karpenter.spot_to_spot_consolidation
+        if no_spot and pool.allows_spot and labels.CAPACITY_TYPE not in self.cluster.fleet.rulebook.keys_used:
+            return 0
+        return pool.selection.cheaper_than(ceiling_usd_per_hour, on_demand_only=no_spot)
 
     def _plan(self, candidates: Sequence[Candidate]) -> Pass:
-        pods: dict[Shape, int] = dict(self._others)
+        pods: dict[Shape, int] = dict(self.others)
         for candidate in candidates:
             for shape, count in candidate.instance.pods.items():
                 pods[shape] = pods.get(shape, 0) + count
