@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from math import inf
+from random import Random
 
 from dryfit.model.labels import ZONE
 from dryfit.model.shapes import Shape
@@ -27,6 +28,7 @@ class Scheduler:
         self._book = DemandBook(cluster)
         self._scoring = Scoring(cluster.settings)
         self._queue = Queue(cluster, self._book, self._cycle.soon)
+        self._search_starts = Random(f"preemption {cluster.settings.seed}")
         self._daemons = cluster.daemons
         self._lowest_priority = inf  # of any pod bound so far
         self._first_untried: Pod = 0
@@ -121,7 +123,7 @@ class Scheduler:
         may_preempt = shape.priority > self._lowest_priority and shape.template.preemption_policy != "Never"
         self._queue.park(placement.demands, may_preempt=may_preempt, lacks_room=placement.lacks_room)
         if may_preempt:
-            preemption = Preemption(cluster, self._protection, self._snapshot, placement)
+            preemption = Preemption(cluster, self._protection, self._snapshot, placement, self._search_starts)
             for pod in [pod for pod in cluster.pending[shape] if pod not in cluster.preempting]:
                 if not preemption.make_room(pod):
                     break

@@ -1,6 +1,8 @@
 """Making room for a pod by ending pods of lower priority, as DefaultPreemption does."""
 
 from collections import Counter
+from collections.abc import Iterator
+from random import Random
 from typing import NamedTuple
 
 from dryfit.simulation.cluster import Cluster
@@ -13,6 +15,8 @@ from dryfit.simulation.scheduler.snapshot import Snapshot
 
 # Lifts every priority above zero, so that one more victim never looks cheaper.
 _PRIORITY_OFFSET = 2**31
+_LEAST_CANDIDATES = 100
+_CANDIDATES_PERCENT = 10
 
 
 class Harm(NamedTuple):
@@ -34,24 +38,24 @@ class Candidate(NamedTuple):
 class Preemption:
     """The search for victims, for a run of pods of one shape that fit nowhere."""
 
-    def __init__(self, cluster: Cluster, protection: Protection, snapshot: Snapshot, placement: Placement) -> None:
+    def __init__(
+        self, cluster: Cluster, protection: Protection, snapshot: Snapshot, placement: Placement, random: Random
+    ) -> None:
         self._cluster = cluster
         self._protection = protection
         self._placement = placement
         self._shape = placement.demands.shape
         lower = [shape for shape in cluster.pods.shapes if shape.priority < self._shape.priority]
         hopeful = placement.room.suiting() & (snapshot.pods(lower, with_terminating=True) > 0)
-        self._nodes = [snapshot.instance(slot) for slot in hopeful.nonzero()[0].tolist()]
+        nodes = [snapshot.instance(slot) for slot in hopeful.nonzero()[0].tolist()]
+        first = random.randrange(len(nodes)) if nodes else 0
+        self._nodes = nodes[first:] + nodes[:first]
         self._candidates: dict[Instance, Candidate | None] = {}
 
     def make_room(self, pod: Pod) -> bool:
         """Ends the victims on the best node, if there is one, and reserves it for the pod."""
         cluster, pods, placement = self._cluster, self._cluster.pods, self._placement
-        for instance in self._nodes:
-            if instance not in self._candidates:
-                self._candidates[instance] = self._candidate(instance)
-        candidates = filter(None, self._candidates.values())
-        best = min(candidates, key=lambda candidate: (candidate.harm, candidate.instance.number), default=None)
+        best = min(self._shortlist(), key=lambda candidate: candidate.harm, default=None)
         if best is None:
             return False
         instance, ended = best.instance, [victim for victim in best.victims if victim in best.instance.residents]
@@ -72,6 +76,19 @@ class Preemption:
         if placement.topology or any(self._protection.covers(pods.shape_of(victim)) for victim in ended):
             self._candidates.clear()
         return True
+
+    def _shortlist(self) -> Iterator[Candidate]:
+        """In a large cluster the search stops early, once it has enough nodes and one of them breaks no budget."""
+        wanted, has_harmless = max(_LEAST_CANDIDATES, len(self._cluster.live) * _CANDIDATES_PERCENT // 100), False
+        for instance in self._nodes:
+            if instance not in self._candidates:
+                self._candidates[instance] = self._candidate(instance)
+            if candidate := self._candidates[instance]:
+                yield candidate
+                wanted -= 1
+                has_harmless = has_harmless or not candidate.harm.budget_violations
+                if wanted <= 0 and has_harmless:
+                    return
 
     def _candidate(self, instance: Instance) -> Candidate | None:
         """Takes away every pod of lower priority, then spares as many as can be, the most important first."""
