@@ -14,19 +14,26 @@ if _SOURCE_ROOT.is_dir():
 PAGES = {
     "Answer": [
         ("plan", "Plan", "dns"),
+        ("timeline", "Timeline", "timeline"),
     ],
 }
 
 
 def main() -> None:
-    from pages.ui import layout
+    from pages.ui import jobs, layout
 
     layout.set_up()
     groups = {
         group: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
         for group, pages in PAGES.items()
     }
-    st.navigation(groups, expanded=True).run()
+    page = st.navigation(groups, expanded=True)
+    jobs.drop_superseded()
+    try:
+        page.run()
+    finally:
+        # After the page, so that starting workers does not hold up the first result.
+        jobs.warm_up()
 
 
 # As a plain script, a deep link into pages/ just after a start would run that page without `main`.

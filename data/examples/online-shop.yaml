@@ -7,6 +7,10 @@ metadata:
 spec:
   weight: 50
   limits: {cpu: 400}
+  disruption:
+    consolidationPolicy: WhenEmptyOrUnderutilized
+    consolidateAfter: 15m
+    budgets: [{nodes: 20%}]
   template:
     spec:
       nodeClassRef:
@@ -37,6 +41,9 @@ metadata:
   name: batch
 spec:
   limits: {cpu: 200}
+  disruption:
+    consolidationPolicy: WhenEmptyOrUnderutilized
+    consolidateAfter: 5m
   template:
     spec:
       nodeClassRef:
@@ -63,6 +70,9 @@ metadata:
   name: gpu
 spec:
   limits: {nvidia.com/gpu: 4}
+  disruption:
+    consolidationPolicy: WhenEmpty
+    consolidateAfter: 30m
   template:
     spec:
       nodeClassRef:
@@ -302,7 +312,9 @@ spec:
   podManagementPolicy: Parallel
   selector: {matchLabels: {app: postgres}}
   template:
-    metadata: {labels: {app: postgres}}
+    metadata:
+      labels: {app: postgres}
+      annotations: {karpenter.sh/do-not-disrupt: "true"}
     spec:
       topologySpreadConstraints:
       - topologyKey: topology.kubernetes.io/zone
@@ -607,3 +619,32 @@ spec:
         image: platform/fluent-bit
         resources:
           requests: {cpu: 100m, memory: 200Mi}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: kafka, namespace: data}
+spec:
+  maxUnavailable: 1
+  selector: {matchLabels: {app: kafka}}
+---
+# An ordinary day, from 09:00 to 09:00, with an
+# evening peak. The Timeline page plays it.
+apiVersion: dryfit/v1
+kind: Scenario
+metadata: {name: ordinary-day}
+spec:
+  start: "2026-01-05T09:00:00Z"
+  duration: 24h
+  demand:
+  - workload: shop/storefront
+    every: 2h
+    replicas: [24, 29, 30, 28, 35, 46, 31, 14, 9, 8, 9, 16]
+  - workload: shop/catalog
+    every: 2h
+    replicas: [12, 14, 15, 14, 17, 23, 16, 7, 4, 4, 5, 8]
+  - workload: shop/checkout
+    every: 2h
+    replicas: [6, 7, 8, 7, 9, 11, 8, 4, 3, 3, 3, 4]
+  - workload: shop/thumbnails
+    every: 2h
+    replicas: [16, 19, 20, 18, 23, 30, 21, 10, 6, 5, 6, 11]

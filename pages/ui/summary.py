@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import streamlit as st
 
 from dryfit.advice.blocked import Blocked
+from dryfit.advice.run_summary import bill_table, headline_figures
 from dryfit.advice.totals import Totals
 from dryfit.advice.wording import dollar_range, percent
+from dryfit.simulation.results import Run
 from pages.ui import widgets
 
 _MAX_CARDS = 6
+_FIGURES_PER_ROW = 3
 _EFFICIENCY_HELP = "What pods and DaemonSets request, as a share of what the nodes can allocate."
 
 
@@ -39,10 +42,22 @@ def headline(totals: Totals, price_note: str) -> None:
                 widgets.metric(label, value, key=key, detail=detail, help=help_text)
 
 
+def run_headline(run: Run) -> None:
+    figures, bill = headline_figures(run), bill_table(run)
+    left, right = st.columns([7, 3], border=True)
+    for row in (figures[:_FIGURES_PER_ROW], figures[_FIGURES_PER_ROW:]):
+        for place, figure in zip(left.columns(_FIGURES_PER_ROW), row, strict=True):
+            with place:
+                widgets.metric(figure.label, figure.value, key=figure.key, detail=figure.detail, help=figure.meaning)
+    with right, st.container(key="bill", gap=None):
+        widgets.ledger((line, f"${usd:,.2f}") for line, usd in zip(bill["line"], bill["cost_usd"], strict=True))
+        widgets.csv_button(run.costs, name="costs")
+
+
 def blocked_cards(blocked: Sequence[Blocked]) -> None:
     with st.container(key="blocked", gap=None):
         for each in blocked[:_MAX_CARDS]:
             tone: widgets.Tone = "error" if each.status == "refused" else "warning"
-            widgets.card(each.headline, (explanation for _, explanation in each.reasons), tone)
+            widgets.card(each.headline, each.explanations, tone)
     if len(blocked) > _MAX_CARDS:
-        st.caption(f"{len(blocked) - _MAX_CARDS:,} more are in the Reasons table.")
+        st.caption(f"{len(blocked) - _MAX_CARDS:,} more are in the Workloads and Reasons tables.")

@@ -5,7 +5,7 @@ Give those only dryfit's own words, and send names, messages and anything else f
 `st.text`, `st.code` or a selectbox's options.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from typing import Any, Literal
 
@@ -21,8 +21,11 @@ Tone = Literal["error", "warning", "neutral"]
 
 _MAX_PROBLEM_CARDS = 20
 _MAX_SOURCE_LINE_CHARS = 200
+_MAX_TABLE_ROWS = 5_000
 _PROSE_WIDTH_PX = 330
-_PROSE_ROW_PX = 96
+_PROSE_LINE_PX = 19
+_PROSE_LINE_CHARS = 50
+_MAX_PROSE_LINES = 4
 
 
 def note(text: str) -> None:
@@ -32,6 +35,21 @@ def note(text: str) -> None:
 
 def bullets(items: Iterable[str]) -> None:
     st.html(f'<ul class="dryfit-list">{"".join(f"<li>{escape(item)}</li>" for item in items)}</ul>')
+
+
+def ledger(lines: Iterable[tuple[str, str]]) -> None:
+    """Names on the left, figures on the right."""
+    rows = "".join(f"<div><span>{escape(name)}</span><span>{escape(figure)}</span></div>" for name, figure in lines)
+    st.html(f'<div class="dryfit-ledger">{rows}</div>')
+
+
+def choice(label: str, titles: Mapping[str, str], *, key: str) -> str:
+    """One key of `titles`, which are dryfit's own words. It is kept across pages."""
+    first = next(iter(titles))
+    chosen = st.segmented_control(
+        label, titles, default=first, required=True, format_func=titles.__getitem__, key=key, persist_state="session"
+    )
+    return chosen or first
 
 
 def card(title: str, points: Iterable[tuple[str, str]], tone: Tone = "neutral") -> None:
@@ -68,7 +86,12 @@ def table(frame: pd.DataFrame, *, name: str, empty: str = "Nothing to show.", pr
         st.caption(empty)
         return
     config = {key: _column_config(key, _PROSE_WIDTH_PX if key in prose else None) for key in frame.columns}
-    st.dataframe(frame, hide_index=True, column_config=config, row_height=_PROSE_ROW_PX if prose else None)
+    shown = frame.head(_MAX_TABLE_ROWS)
+    longest = max((len(text) for key in prose for text in shown[key]), default=0)
+    row_px = _PROSE_LINE_PX * (min(_MAX_PROSE_LINES, longest // _PROSE_LINE_CHARS + 1) + 1) if prose else None
+    st.dataframe(shown, hide_index=True, column_config=config, row_height=row_px, placeholder="")
+    if len(shown) < len(frame):
+        st.caption(f"The first {len(shown):,} of {len(frame):,} rows. The download has them all.")
     csv_button(frame, name=name)
 
 

@@ -1,10 +1,13 @@
 """The session's rules, without a browser."""
 
+from types import SimpleNamespace
+
 from streamlit.testing.v1 import AppTest
 
 from dryfit import advice
+from dryfit.execution import Job, SharedJobs
 from dryfit.formats import loads
-from pages.ui import files
+from pages.ui import files, jobs
 from tests.advice.small_cluster import POOL, deployment, manifests
 
 
@@ -50,3 +53,34 @@ def test_files_joined_for_the_editor_read_as_they_do_apart():
     ]
     scenario = loads(files.as_one_text(sources).text, "editor")
     assert scenario.counts() == {"ConfigMap": 3, "Deployment": 1, "NodePool": 1}
+
+
+def any_page_with_a_run():
+    import streamlit as st
+
+    from pages.ui import jobs, session
+
+    session.set_text(st.session_state["new_text"])
+    jobs.drop_superseded()
+    if st.session_state["wants_run"]:
+        jobs.current_run(session.result())
+
+
+def test_a_text_is_simulated_once_and_a_superseded_run_is_cancelled(monkeypatch):
+    submitted = []
+    executor = SimpleNamespace(submit=lambda *_: submitted.append(Job()) or submitted[-1])
+    shared = SharedJobs(executor, keep=0)
+    monkeypatch.setattr(jobs, "_shared_jobs", lambda: shared)
+    monkeypatch.setattr(jobs, "_QUICK_S", 0)
+    mine, yours = (AppTest.from_function(any_page_with_a_run) for _ in range(2))
+    first, second = (manifests(POOL, deployment(replicas=replicas)) for replicas in (1, 2))
+
+    def visit(app, text, *, wants_run):
+        app.session_state["wants_run"] = wants_run
+        show(app, text)
+        return [job.is_cancelled for job in submitted]
+
+    for app, wants_run in ((mine, True), (mine, False), (mine, True), (yours, True)):
+        assert visit(app, first, wants_run=wants_run) == [False]
+    assert visit(mine, second, wants_run=False) == [False]
+    assert visit(yours, second, wants_run=False) == [True]

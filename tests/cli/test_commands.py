@@ -65,7 +65,7 @@ def test_bad_input_exits_2_with_its_place():
     assert "lots" in result.stderr
 
 
-@pytest.mark.parametrize("command", ["plan", "serve"])
+@pytest.mark.parametrize("command", ["plan", "serve", "simulate"])
 def test_a_missing_file_or_catalog_exits_2(command, tmp_path):
     for arguments in ([tmp_path / "absent"], ["-", "--catalog", tmp_path / "absent"]):
         result = run(command, *arguments, stdin=CLUSTER)

@@ -1,11 +1,16 @@
 """What a result takes for granted, so that it looks no surer than it is."""
 
-from dryfit.advice.wording import listed, number
+from dryfit.advice.wording import elapsed, listed, number
 from dryfit.catalog import Catalog
 from dryfit.model.labels import SPOT
 from dryfit.model.refusals import Cause
 from dryfit.model.scenario import Scenario
 from dryfit.model.state import HOURS_PER_MONTH, State
+
+_NO_DAEMON_SETS = (
+    "No DaemonSets were supplied. Real nodes run some (aws-node, kube-proxy, log and metric agents), "
+    "which take room on every node: add yours for a closer answer."
+)
 
 
 def price_note(catalog: Catalog) -> str:
@@ -24,6 +29,23 @@ def plan_assumptions(scenario: Scenario, catalog: Catalog, state: State) -> tupl
         "and are shown as launched, before any consolidation.",
         *_particulars(scenario, state),
     )
+
+
+def run_assumptions(scenario: Scenario, catalog: Catalog) -> tuple[str, ...]:
+    settings = scenario.settings
+    spot_choice = "the cheapest" if settings.spot.choice == "LowestPrice" else "a seeded pick"
+    notes = [
+        _karpenter(scenario),
+        _place(scenario),
+        f"The cluster starts empty on {settings.start:%A %Y-%m-%d at %H:%M} UTC, and a node takes "
+        f"{elapsed(settings.nodes.startup_s)} to start. The seed is {settings.seed}.",
+        f"{price_note(catalog)} A month is {HOURS_PER_MONTH} hours. The bill has no data transfer, load balancers, "
+        "licences, tax, Savings Plans or other discounts.",
+        f"A spot launch gets {spot_choice} of the offerings sent, and its price never changes.",
+    ]
+    if not scenario.daemon_sets:
+        notes.append(_NO_DAEMON_SETS)
+    return tuple(notes)
 
 
 def _karpenter(scenario: Scenario) -> str:
@@ -49,10 +71,7 @@ def _particulars(scenario: Scenario, state: State) -> list[str]:
             "the top of the cost range is the dearest."
         )
     if not scenario.daemon_sets:
-        notes.append(
-            "No DaemonSets were supplied. Real nodes run some (aws-node, kube-proxy, log and metric agents), "
-            "which take room on every node: add yours for a closer answer."
-        )
+        notes.append(_NO_DAEMON_SETS)
     defined = {node_class.name for node_class in scenario.node_classes}
     if classless := [pool.name for pool in scenario.pools if pool.node_class not in defined]:
         notes.append(f"No EC2NodeClass was supplied for {listed(classless)}: AL2023 with its default disk is assumed.")

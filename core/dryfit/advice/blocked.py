@@ -7,13 +7,22 @@ from dryfit.advice.wording import counted
 from dryfit.model.refusals import Cause, Refusal
 from dryfit.model.state import State
 
+_UNREFUSED = {
+    "not created yet": Explanation("Their controller creates them in turn, or waits to try again.", ""),
+    "pending": Explanation("No pool has refused them: they wait for Karpenter's next pass, or a node to start.", ""),
+    "stuck": Explanation(
+        "They are bound to a node with no free EBS attachment, so they cannot start, and no new node comes for them.",
+        "Lower the EBS driver's --volume-attach-limit, or spread the pods over more nodes.",
+    ),
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Blocked:
     """The pods of one workload that do not run and share a status, and why."""
 
     workload: str
-    status: str  # "refused": never created; "pending": created, with no node
+    status: str  # "refused": never created; "pending": created, with no node; "stuck": bound, and cannot start
     pods: int
     desired: int
     reasons: tuple[tuple[Refusal, Explanation], ...]
@@ -21,6 +30,11 @@ class Blocked:
     @property
     def headline(self) -> str:
         return f"{self.workload}: {self.pods:,} of {counted(self.desired, 'pod')} {self.status}"
+
+    @property
+    def explanations(self) -> list[Explanation]:
+        """Never empty: in a simulation, pods also wait when nothing has refused them."""
+        return [explanation for _, explanation in self.reasons] or [_UNREFUSED[self.status]]
 
 
 def blocked_workloads(state: State) -> list[Blocked]:
@@ -32,7 +46,10 @@ def blocked_workloads(state: State) -> list[Blocked]:
             if pods:
                 refusals = (r for r in workload.refusals if (r.stage == "admission") == (status == "refused"))
                 reasons = tuple((r, explain(r, shortfalls.get(_account(r)))) for r in refusals)
-                found.append(Blocked(key, status, pods, workload.desired, reasons))
+                shown_as = "not created yet" if status == "refused" and not reasons else status
+                found.append(Blocked(key, shown_as, pods, workload.desired, reasons))
+        if workload.stuck:
+            found.append(Blocked(key, "stuck", workload.stuck, workload.desired, ()))
     return sorted(found, key=lambda blocked: (-blocked.pods, blocked.workload))
 
 

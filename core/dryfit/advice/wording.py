@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from dryfit.model.durations import format_duration
 from dryfit.model.quantities import GIB, KIB, MIB, TIB, counts_in_bytes, counts_in_millis, format_amount
 
 NO_VALUE = "n/a"
@@ -29,6 +30,11 @@ def dollar_range(low_usd: float, high_usd: float) -> str:
 
 def percent(share: float | None) -> str:
     return NO_VALUE if share is None else f"{share:.0%}"
+
+
+def elapsed(seconds: float) -> str:
+    """To the second, as a Scenario writes it: `7h30m`."""
+    return format_duration(round(seconds))
 
 
 def number(value: float, decimals: int = 2) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+import pandas as pd
 import plotly.graph_objects as go
 
 from dryfit.advice.wording import column
@@ -26,6 +27,7 @@ OTHER = "(other)"  # the series that small ones are summed into; no Kubernetes n
 _FIXED = {
     "capacity_type": {ON_DEMAND: _BLUE, SPOT: _ORANGE, RESERVED: _GREEN},
     "status": {"running": _GREEN, "pending": _ORANGE, "refused": _VERMILION, "stuck": _WINE},
+    "amount": {"allocatable": _GREY, "requested": _BLUE, "cost": _PINK},
 }
 _GRID = "rgba(128, 128, 128, 0.2)"
 _CLEAR = "rgba(0, 0, 0, 0)"
@@ -34,6 +36,18 @@ _CLEAR = "rgba(0, 0, 0, 0)"
 def escape(text: object) -> str:
     """A user's text for a label, legend or tooltip, where Plotly would render tags and `%{...}`."""
     return html.escape(str(text), quote=False).replace("%{", "&#37;{")
+
+
+def translucent(colour: str, opacity: float) -> str:
+    red, green, blue = bytes.fromhex(colour.removeprefix("#"))
+    return f"rgba({red}, {green}, {blue}, {opacity})"
+
+
+def fold_smallest(sizes: "pd.Series[float]") -> dict[str, str]:
+    """Each name's series: itself, or `OTHER` for the smallest once there are more names than colours."""
+    names = [str(name) for name in sizes.sort_values(ascending=False, kind="stable").index]
+    kept = len(names) if len(names) <= len(_PALETTE) else len(_PALETTE) - 1
+    return {name: name if rank < kept else OTHER for rank, name in enumerate(names)}
 
 
 @dataclass

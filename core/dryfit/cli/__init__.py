@@ -4,6 +4,7 @@ import typer
 
 from dryfit.cli.plan import plan
 from dryfit.cli.serve import serve
+from dryfit.cli.simulate import simulate
 from dryfit.cli.terminal import exits_on_bad_input
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
 for command in (
     serve,
     plan,
+    simulate,
 ):
     app.command()(exits_on_bad_input(command))
 

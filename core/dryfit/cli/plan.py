@@ -73,13 +73,5 @@ def _print_report(result: advice.Plan) -> None:
         if not table.empty:
             terminal.print_heading(heading)
             terminal.print_table(table)
-    if result.blocked:
-        terminal.print_heading("Pods that do not run")
-    for blocked in result.blocked:
-        terminal.print_line(blocked.headline, "yellow")
-        for _, explanation in blocked.reasons:
-            terminal.print_line(explanation.sentence, indent=2)
-            terminal.print_line(explanation.remedy, "cyan", indent=4)
-    terminal.print_heading("Assumptions")
-    for assumption in result.assumptions:
-        terminal.print_line(assumption, "dim", indent=2)
+    terminal.print_blocked("Pods that do not run", result.blocked)
+    terminal.print_assumptions(result.assumptions)

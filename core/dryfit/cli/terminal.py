@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, ParamSpec
 
 import typer
@@ -15,6 +15,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
+from dryfit.advice.blocked import Blocked
 from dryfit.advice.wording import cell, column
 from dryfit.model.problems import InputError, Problem
 
@@ -67,6 +68,23 @@ def print_table(frame: pd.DataFrame, *, fit: bool = True) -> None:
     for row in frame.itertuples(index=False, name=None):
         table.add_row(*(_literal(cell(shown_as, value)) for shown_as, value in zip(columns, row, strict=True)))
     _console(fit=fit).print(table)
+
+
+def print_blocked(heading: str, blocked: Sequence[Blocked]) -> None:
+    if blocked:
+        print_heading(heading)
+    for each in blocked:
+        print_line(each.headline, "yellow")
+        for sentence, remedy in each.explanations:
+            print_line(sentence, indent=2)
+            if remedy:
+                print_line(remedy, "cyan", indent=4)
+
+
+def print_assumptions(assumptions: Iterable[str]) -> None:
+    print_heading("Assumptions")
+    for assumption in assumptions:
+        print_line(assumption, "dim", indent=2)
 
 
 def print_data(text: str) -> None:

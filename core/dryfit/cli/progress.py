@@ -1,0 +1,30 @@
+"""Progress and Ctrl-C for a command that takes a while."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress
+
+EXIT_INTERRUPTED = 130
+
+
+@contextmanager
+def watching(doing: str) -> Iterator[tuple[Callable[[float], None], Callable[[], bool]]]:
+    """Gives a job's `progress` and `cancelled`. The first Ctrl-C asks the job to stop; a second ends the command."""
+    interrupted = threading.Event()
+
+    def interrupt(*_: object) -> None:
+        interrupted.set()
+        signal.signal(signal.SIGINT, previous)
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+            task = bar.add_task(doing, total=1)
+            yield (lambda share: bar.update(task, completed=share)), interrupted.is_set
+    finally:
+        signal.signal(signal.SIGINT, previous)

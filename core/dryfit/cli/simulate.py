@@ -1,0 +1,86 @@
+"""`dryfit simulate`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dryfit.advice.assumptions import price_note, run_assumptions
+from dryfit.advice.blocked import blocked_workloads
+from dryfit.advice.run_summary import bill_table, closing_s, headline_figures
+from dryfit.advice.wording import elapsed
+from dryfit.catalog import load_catalog
+from dryfit.cli import terminal
+from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.formats import load
+from dryfit.formats.csv_out import to_csv
+from dryfit.model.problems import InputError, Problem
+from dryfit.simulation import engine
+from dryfit.simulation.results import Run
+
+_TABLES = ("timeline", "nodes", "workloads", "events", "costs")
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    PARQUET = "parquet"
+
+
+def simulate(
+    paths: Paths,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Write the run's tables into this folder.")] = None,
+    output: Annotated[Format | None, typer.Option("--format", help="Of those tables. CSV unless told.")] = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Play the scenario over time, and show its cost, nodes, pod waits and evictions."""
+    if output and not out:
+        raise typer.BadParameter("it is the format of the files, so give --out DIR too", param_hint="--format")
+    scenario, instance_types = load(*paths), load_catalog(catalog)
+    if out:
+        with _writing(out):  # before the run, which may be long
+            out.mkdir(parents=True, exist_ok=True)
+    with watching("Simulating") as (progress, cancelled):
+        run = engine.simulate(scenario, instance_types, progress=progress, cancelled=cancelled)
+    _print_report(run)
+    if out:
+        _write_tables(run, out, output or Format.CSV)
+    if run.was_cancelled:
+        raise typer.Exit(EXIT_INTERRUPTED)
+
+
+def _print_report(run: Run) -> None:
+    final = run.at(closing_s(run))
+    terminal.print_problems(dict.fromkeys((*run.scenario.warnings, *final.warnings)))
+    if run.was_cancelled:
+        whole = elapsed(run.scenario.settings.duration_s)
+        terminal.print_line(f"Stopped at {elapsed(run.end_s)} of {whole}: this covers only that part.", "bold yellow")
+    for figure in headline_figures(run):
+        terminal.print_line(f"{figure.label}: {figure.value}" + (f" ({figure.detail})" if figure.detail else ""))
+    terminal.print_heading("Bill")
+    terminal.print_table(bill_table(run))
+    terminal.print_line(price_note(run.catalog), "dim")
+    terminal.print_blocked("Pods that do not run at the end", blocked_workloads(final))
+    terminal.print_assumptions(run_assumptions(run.scenario, run.catalog))
+
+
+def _write_tables(run: Run, folder: Path, output: Format) -> None:
+    for name in _TABLES:
+        table, path = getattr(run, name), folder / f"{name}.{output}"
+        with _writing(path):
+            path.write_bytes(to_csv(table).encode() if output is Format.CSV else table.to_parquet(index=False))
+    terminal.print_line(f"\nWrote {', '.join(f'{name}.{output}' for name in _TABLES)} to {folder}")
+
+
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        cause = f"cannot be written: {error.strerror or error}"
+        raise InputError([Problem(severity="error", file=str(path), cause=cause, fix="try another --out")]) from None

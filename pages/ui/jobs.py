@@ -1,0 +1,112 @@
+"""Work too slow for a page's own thread. `current_run` gives any page the simulation of the scenario."""
+
+import os
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from typing import Any, TypeVar, cast
+
+import streamlit as st
+
+from dryfit.execution import Job, JobError, ProcessPool, SharedJobs, Ticket
+from dryfit.model.problems import InputError
+from dryfit.simulation.engine import simulate
+from dryfit.simulation.results import Run
+from pages.ui import session, startup, widgets
+
+_QUICK_S = 2.0  # a job that ends this soon never shows a progress bar
+_POLL_S = 0.5
+_MAX_BUSY_CORES = 4
+_RESULTS_KEPT = 8
+
+_T = TypeVar("_T")
+
+
+@dataclass
+class _Slot:
+    key: Hashable
+    text: str
+    ticket: Ticket[Any] | None  # None: the visitor cancelled it
+
+
+def current_run(result: session.Result) -> Run | None:
+    """The whole run, shared between pages and visitors. None while the page shows progress or an error instead."""
+    return outcome(result, simulate, name="simulation", doing="Simulating")
+
+
+def outcome(result: session.Result, function: Callable[..., _T], *args: Hashable, name: str, doing: str) -> _T | None:
+    """`function(scenario, *args, catalog=, progress=, cancelled=)` from a worker, run once for this text.
+
+    Until there is a result, this draws progress, or why there is none, and gives None. A visitor has one job of each
+    `name`, a noun: asking for another cancels it.
+    """
+    key = (function, result.text, args)
+    slot = _slots().get(name)
+    if slot is None or slot.key != key:
+        _drop(name)
+        ticket = _shared_jobs().claim(key, function, result.scenario, *args)
+        slot = _slots()[name] = _Slot(key, result.text, ticket)
+        ticket.job.wait(_QUICK_S)
+    # One element whatever the state, so that what follows keeps its place.
+    with st.container(key=f"job-{name}"):
+        if slot.ticket is None:
+            st.info(f"The {name} was cancelled.", icon=":material/cancel:")
+        elif not slot.ticket.job.wait(0):
+            _progress(slot.ticket.job, name, doing)
+            return None
+        else:
+            try:
+                return cast(_T, slot.ticket.job.result())
+            except InputError as error:
+                widgets.problem_list(error.problems, result.text, key=f"{name}-errors")
+            except JobError as error:
+                widgets.card(f"The {name} failed", [(str(error), "")], "error")
+        st.button("Run again", key=f"again-{name}", on_click=_drop, args=(name,))
+    return None
+
+
+def warm_up() -> None:
+    """Starts the workers, in the background, before any page needs them."""
+    _shared_jobs()
+
+
+def drop_superseded() -> None:
+    """Lets go of the jobs of any text but the one whose result is shown."""
+    if _slots():
+        result = session.result()
+        for name in [name for name, slot in _slots().items() if result is None or slot.text != result.text]:
+            _drop(name)
+
+
+@st.fragment(run_every=_POLL_S)
+def _progress(job: Job[Any], name: str, doing: str) -> None:
+    if job.wait(0):
+        st.rerun()
+    with st.container(horizontal=True, vertical_alignment="center", border=True):
+        share = job.progress
+        label = "Waiting for a free worker…" if share is None else f"{doing}… {share:.0%}"
+        st.progress(min(max(share or 0.0, 0.0), 1.0), label)
+        if st.button("Cancel", key=f"cancel-{name}"):
+            _release(_slots().get(name))
+            st.rerun()
+
+
+def _drop(name: str) -> None:
+    _release(_slots().pop(name, None))
+
+
+def _release(slot: _Slot | None) -> None:
+    if slot and slot.ticket:
+        _shared_jobs().release(slot.ticket)
+        slot.ticket = None
+
+
+def _slots() -> dict[str, _Slot]:
+    return cast(dict[str, _Slot], st.session_state.setdefault("jobs", {}))
+
+
+@st.cache_resource(show_spinner=False)
+def _shared_jobs() -> SharedJobs:
+    # One more than the cores, so that a quick job finds a worker while long ones keep every core busy.
+    workers = min(os.cpu_count() or 1, _MAX_BUSY_CORES) + 1
+    pool = ProcessPool(startup.catalog(), workers=workers, preload=[simulate.__module__])
+    return SharedJobs(pool, keep=_RESULTS_KEPT)
