@@ -56,6 +56,7 @@ class Fleet:
         self.free: dict[str, Ints] = {name: self._zeros() for name in (CPU, MEMORY, PODS, VOLUME_SLOTS)}
         self.hosts: defaultdict[Shape, dict[Node, int]] = defaultdict(dict)
         self.pool_capacity: defaultdict[str, dict[str, int]] = defaultdict(dict)  # of open nodes
+        self.version = 0  # grows with every change that a pass could see
         self._vacant = list(reversed(range(_FIRST_SLOTS)))
         self._arrivals: list[Node] = []
         self._live: dict[Node, None] = {}
@@ -142,7 +143,6 @@ class Fleet:
         if self._order is None:
             nodes = sorted((node for node in self._live if node.is_open), key=lambda node: not node.is_initialized)
             self._order = np.array([node.slot for node in nodes], dtype=np.int64)
-            self._roomy.clear()
         return self._order
 
     def test(self, alternatives: tuple[Requirements, ...], tolerations: tuple[Toleration, ...] | None) -> NodeTest:
@@ -212,6 +212,7 @@ class Fleet:
             self.free[VOLUME_SLOTS][node.slot] -= len(node.shared_claims) - attached
 
     def _count(self, node: Node, shape: Shape, count: int) -> None:
+        self._changed()
         adjust(node.pods, shape, count)
         adjust(self.hosts[shape], node, count)
         for group in self.rulebook[shape].membership.counted_in:
@@ -224,18 +225,23 @@ class Fleet:
             _hold_ports(node, daemon, sign)
 
     def _charge_pool(self, node: Node, sign: int) -> None:
+        self._changed()
         if node.is_open:
             total = self.pool_capacity[node.pool]
             for resource, amount in (*node.capacity.items(), (NODES, 1)):
                 total[resource] = total.get(resource, 0) + sign * amount
 
     def _shift(self, node: Node, amounts: Iterable[tuple[str, int]], factor: int) -> None:
-        self._roomy.clear()
+        self._changed()
         for resource, amount in amounts:
             if amount:
                 if resource not in self.free:
                     self.free[resource] = self._zeros()
                 self.free[resource][node.slot] += amount * factor
+
+    def _changed(self) -> None:
+        self.version += 1
+        self._roomy.clear()
 
     def _zeros(self) -> Ints:
         return np.zeros(len(self.nodes), dtype=np.int64)

@@ -1,8 +1,11 @@
 """Placing pods on the nodes that exist: first fit, without changing the fleet."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 
+import numpy as np
+
+from dryfit.catalog.columns import Ints
 from dryfit.model.labels import HOSTNAME
 from dryfit.model.pods import HostPort
 from dryfit.model.quantities import PODS
@@ -19,15 +22,23 @@ def ports_collide(wanted: Iterable[HostPort], held: Collection[HostPort]) -> boo
     return any(port.collides_with(other) for port in wanted for other in held)
 
 
+class _Copies(dict[str, memoryview]):
+    """Columns, copied when first used. Reading one number through a memoryview takes a third of numpy's time."""
+
+    def __init__(self, columns: Mapping[str, Ints]) -> None:
+        self._columns = columns
+
+    def __missing__(self, resource: str) -> memoryview:
+        return self.setdefault(resource, self._columns[resource].copy().data)
+
+
 class NodeBoard:
     """The room left on each node, given what this pass has planned for it."""
 
     def __init__(self, fleet: Fleet, leaving: Collection[Node]) -> None:
         self.fleet = fleet
         self.planned: list[tuple[Node, Shape, int]] = []
-        self._columns = {resource: column.copy() for resource, column in fleet.free.items()}
-        # Reading one number through a memoryview takes a third of numpy's time.
-        self._free = {resource: column.data for resource, column in self._columns.items()}
+        self._free = _Copies(fleet.free)
         for node in leaving:
             self._free[PODS][node.slot] = 0
         self._ports: defaultdict[Node, list[HostPort]] = defaultdict(list)
@@ -37,7 +48,10 @@ class NodeBoard:
         """Every slot that could take the pod, and perhaps some that this pass has filled. Last to try first."""
         if not len(self.fleet):
             return []
-        return self.fleet.roomy_slots(rules, attempt, self._columns if len(self.planned) > _FEW_PLANS else None)
+        if len(self.planned) <= _FEW_PLANS:
+            return self.fleet.roomy_slots(rules, attempt)
+        planned = {resource: np.asarray(view) for resource, view in self._free.items()}
+        return self.fleet.roomy_slots(rules, attempt, self.fleet.free | planned)
 
     def room(self, rules: PodRules, node: Node, wanted: int) -> int:
         slot, free = node.slot, self._free

@@ -55,22 +55,12 @@ class Candidate:
     revision: int
     guarded: list[Pod]  # those that do-not-disrupt or a PodDisruptionBudget may hold
     eviction_cost: float  # of all its pods, DaemonSets' too
+    cost_decay_per_s: float  # a node is cheaper to disrupt as its life runs out
     rescheduling_cost: float  # 1 for the node, and its own pods
+    consolidatable_s: float
 
     def disruption_cost(self, now_s: float) -> float:
         return self.eviction_cost - self.cost_decay_per_s * (now_s - self.instance.launched_s)
-
-    @property
-    def cost_decay_per_s(self) -> float:
-        """A node is cheaper to disrupt as its life runs out."""
-        life_s = self.instance.pool_spec.expire_after_s
-        return self.eviction_cost / life_s if life_s else 0.0
-
-    @property
-    def consolidatable_s(self) -> float:
-        delay_s, instance = self.pool.disruption.consolidate_after_s, self.instance
-        last_event_s = instance.pod_events_s[-1] if instance.pod_events_s else instance.ready_s
-        return inf if delay_s is None else last_event_s + delay_s
 
 
 class Candidates:
@@ -120,7 +110,18 @@ class Candidates:
         costs = [(self._eviction_cost(shape), count) for shape, count in instance.pods.items()]
         eviction_cost = sum(cost * count for cost, count in costs) + sum(map(self._eviction_cost, instance.daemons))
         rescheduling_cost = 1 + sum(max(cost, 0) * count for cost, count in costs)
-        return Candidate(instance, pool, instance.revision, guarded, eviction_cost, rescheduling_cost)
+        life_s, delay_s = instance.pool_spec.expire_after_s, pool.disruption.consolidate_after_s
+        last_event_s = instance.pod_events_s[-1] if instance.pod_events_s else instance.ready_s
+        return Candidate(
+            instance,
+            pool,
+            instance.revision,
+            guarded,
+            eviction_cost,
+            eviction_cost / life_s if life_s else 0.0,
+            rescheduling_cost,
+            inf if delay_s is None else last_event_s + delay_s,
+        )
 
     def _eviction_cost(self, shape: Shape) -> float:
         if shape not in self._costs:

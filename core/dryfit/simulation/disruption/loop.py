@@ -1,5 +1,6 @@
 """Karpenter's disruption loop: every 10 s, the first method that finds a move wins."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import partial
@@ -70,7 +71,8 @@ class DisruptionLoop:
         # A method that found nothing sleeps for as long as the cluster's stamp stays the same.
         self._asleep: dict[_Method, tuple[int, int]] = {}
         self._just_checked: list[_Method] = []
-        self._futile: dict[_Method, object] = {}  # the inputs on which each method last found nothing
+        self._last_mover: Mover | None = None
+        self._mover_inputs: object = None
         cluster.changed.listen(self._on_change)
         cluster.applied.listen(self._on_applied)
         cluster.node_launched.listen(self._check_drift)
@@ -105,7 +107,7 @@ class DisruptionLoop:
         self._try_methods(list(_Method))
 
     def _try_methods(self, remaining: list[_Method]) -> None:
-        now_s, survey = self._cluster.clock.now_s, self._survey()
+        now_s, survey = self._cluster.clock.now_s, self._survey(self._cluster.live)
         for position, method in enumerate(remaining):
             if survey.of(method) and self._look(method, survey.of(method), remaining[position + 1 :]):
                 return
@@ -114,9 +116,9 @@ class DisruptionLoop:
         wake_s = min(self._wake_s, survey.next_change_s) if self._is_dozing else now_s
         self._alarm.set(next_on_grid(now_s, PERIOD_S, wake_s))
 
-    def _survey(self) -> _Survey:
+    def _survey(self, instances: Iterable[Instance]) -> _Survey:
         survey, now_s, candidates = _Survey(), self._cluster.clock.now_s, self._candidates
-        for instance in self._cluster.live:
+        for instance in instances:
             candidate = candidates.of(instance)
             blocker = candidates.node_blocker(candidate)
             is_forced = not blocker and instance.pool_spec.termination_grace_period_s is not None
@@ -169,26 +171,26 @@ class DisruptionLoop:
 
     def _find_move(self, method: _Method, candidates: list[Candidate], allowed: dict[str, int]) -> Move | None:
         mover = self._mover()
-        inputs = (self._cluster.version, mover.homeless, candidates)
-        if self._skip_idle and self._futile.get(method) == inputs:
-            return None
-        judge = methods.balanced(mover, self._candidates)
         if method is _Method.DRIFT:
-            move = methods.replace_drifted(mover, candidates, allowed)
-        elif method is _Method.SEVERAL:
-            move = methods.merge_several(judge, candidates)
-        else:
-            is_hopeless = self._screen.for_state(mover, candidates) if self._skip_idle else lambda _: False
-            move = methods.remove_one(judge, candidates, is_hopeless)
-        self._futile[method] = None if move else inputs
-        return move
+            return methods.replace_drifted(mover, candidates, allowed)
+        judge = methods.balanced(mover, self._candidates)
+        if method is _Method.SEVERAL:
+            return methods.merge_several(judge, candidates)
+        if not self._skip_idle:
+            return methods.remove_one(judge, candidates, lambda _: False)
+        untried = [candidate for candidate in candidates if (candidate,) not in mover.futile]
+        return methods.remove_one(judge, candidates, self._screen.for_state(mover, untried)) if untried else None
 
     def _mover(self) -> Mover:
-        return Mover(self._cluster, self._beliefs.supply, homeless_pods(self._cluster, self._protection))
+        """The last one, with what it has found out, for as long as nothing that it reads has changed."""
+        supply, homeless = self._beliefs.supply, homeless_pods(self._cluster, self._protection)
+        inputs = (self._cluster.fleet.version, supply, homeless)
+        if self._last_mover is None or inputs != self._mover_inputs or not self._skip_idle:
+            self._last_mover, self._mover_inputs = Mover(self._cluster, supply, homeless), inputs
+        return self._last_mover
 
     def _confirm_empty(self, found: list[Candidate], later: list[_Method]) -> None:
-        still = {candidate.instance for candidate in self._survey().empty}
-        going = methods.within_budgets((c for c in found if c.instance in still), self._budgets.allowed("Empty"))
+        going = methods.within_budgets(self._survey(c.instance for c in found).empty, self._budgets.allowed("Empty"))
         if not going:
             self._try_methods(later)
             return
@@ -197,12 +199,10 @@ class DisruptionLoop:
 
     def _confirm(self, move: Move, later: list[_Method]) -> None:
         """The move stands if its nodes are still candidates and a fresh plan needs no more than it launches."""
-        still = {candidate.instance for candidate in self._survey().in_use}
-        going = [candidate for candidate in move.candidates if candidate.instance in still]
+        going = self._survey(candidate.instance for candidate in move.candidates).in_use
         if len(methods.within_budgets(going, self._budgets.allowed("Underutilized"))) == len(move.candidates):
             mover = self._mover()
-            is_fresh = move.version == self._cluster.version
-            again = move if is_fresh else mover.replace(going)
+            again = move if move.mover is mover else mover.replace(going)
             if (
                 isinstance(again, Move)
                 and len(again.orders) == len(move.orders)

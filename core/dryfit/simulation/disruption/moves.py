@@ -28,7 +28,7 @@ _HOPELESS = Blocker(Block.NOTHING_CHEAPER)
 class Move:
     candidates: Sequence[Candidate]
     plan: Pass
-    version: int  # the cluster's, when it was planned
+    mover: "Mover"
     orders: list[Order] = field(default_factory=list)
     replacement_type: str = ""  # the cheapest, for a consolidation
     replacement_usd_per_hour: float = 0.0
@@ -50,16 +50,30 @@ class Mover:
         self.supply = supply
         self.homeless = homeless
         self.others = homeless.all()
+        self.futile: dict[tuple[Candidate, ...], Blocker] = {}  # consolidations found not to work
+        self._irreplaceable: dict[tuple[Candidate, ...], Blocker] = {}
 
     def replace(self, candidates: Sequence[Candidate]) -> Move | Blocker:
         """Whatever it takes, as for drift."""
+        if blocker := self._irreplaceable.get(tuple(candidates)):
+            return blocker
         plan = self._plan(candidates).run()
-        return self._stranded(plan) or Move(
-            candidates, plan, self.cluster.version, [Order.of(claim) for claim in plan.claims]
-        )
+        if blocker := self._stranded(plan):
+            return self._irreplaceable.setdefault(tuple(candidates), blocker)
+        return Move(candidates, plan, self, [Order.of(claim) for claim in plan.claims])
 
     def consolidate(self, candidates: Sequence[Candidate], *, explain: bool = False) -> Move | Blocker:
         """Unless asked to explain, it stops as soon as the outcome is certain, with a blocker that says little."""
+        known = None if explain else self.futile.get(tuple(candidates))
+        outcome = known or self._consolidate(candidates, explain)
+        if isinstance(outcome, Blocker):
+            self.futile[tuple(candidates)] = outcome
+        return outcome
+
+    def give_up(self, candidate: Candidate) -> None:
+        self.futile[candidate,] = _HOPELESS
+
+    def _consolidate(self, candidates: Sequence[Candidate], explain: bool) -> Move | Blocker:
         plan = self._plan(candidates)
         hopeful: TypeSet | None = None
         for _ in plan.steps():
@@ -78,9 +92,7 @@ class Mover:
         if len(plan.claims) > 1:
             return Blocker(Block.SEVERAL_REPLACEMENTS, found=len(plan.claims))
         return (
-            self._cheaper_replacement(candidates, plan, plan.claims[0])
-            if plan.claims
-            else Move(candidates, plan, self.cluster.version)
+            self._cheaper_replacement(candidates, plan, plan.claims[0]) if plan.claims else Move(candidates, plan, self)
         )
 
     def hopeful_types(self, pool: PoolSupply, ceiling_usd_per_hour: float, is_spot: bool) -> TypeSet:
@@ -140,7 +152,7 @@ class Mover:
         order = Order(pool.name, launched_as, from_indices(kept), claim.min_values_relaxed)
         prices = pool.offers.within(launched_as).cheapest[kept]
         name = self.supply.catalog.names[kept[prices.argmin()]]
-        return Move(candidates, plan, self.cluster.version, [order], name, float(prices.min()))
+        return Move(candidates, plan, self, [order], name, float(prices.min()))
 
     def _below(
         self, types: Ints, prices: Floats, ceiling: float, pool: PoolSupply, requirements: Requirements

@@ -13,7 +13,7 @@ from dryfit.model.quantities import PODS
 from dryfit.model.refusals import Cause
 from dryfit.model.selectors import first_untolerated
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import NO_LIMIT, Fleet, NodeTest
+from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, NodeTest
 from dryfit.packing.masks import TypeSet
 from dryfit.packing.relaxation import required_alternatives
 from dryfit.packing.supply import PoolSupply, Supply
@@ -30,27 +30,40 @@ class Screen:
         self._test_of_row: list[int] = []
         self._resources = [PODS]
         self._needs: Floats = np.zeros((0, 1))  # [shape, resource]
-        self._cells: dict[Candidate, Ints] = {}
+        self._fitting: Floats = np.zeros((0, 0))
+        self._last_free: Floats = np.zeros((0, 0))
+        self._nodes: list[Node | None] = []
+        self._cells: dict[int, tuple[Candidate, Ints]] = {}  # by slot
         self._loners: list[int] = []  # rows of shapes that will not share a node with their own kind
         self._supply: Supply | None = None
         self._types: dict[tuple[int, PoolSupply], TypeSet] = {}
 
     def for_state(self, mover: Mover, candidates: Sequence[Candidate]) -> Callable[[Candidate], bool]:
-        """Tells whether a candidate is hopeless, as long as the cluster does not change."""
+        """Tells whether a candidate is hopeless. Any that is not among those given is taken to be."""
         if self._supply is not mover.supply:
             self._supply, self._types = mover.supply, {}
-        overflow = self._overflow(candidates, mover.others)
-        totals = (overflow @ self._needs).astype(np.int64).tolist()
+        pods = self._pods(candidates)
+        slots = np.array([candidate.instance.slot for candidate in candidates])
+        free = self._free()
+        room = self._room(free, mover.others)
+        overflow = np.maximum(pods - (room.sum(axis=1) - room[:, slots].T), 0)
+        # Shapes also compete: together they cannot take more than the other nodes have left.
+        shortfall = pods @ self._needs - (free.sum(axis=1) - free[:, slots].T)
+        totals = np.maximum(overflow @ self._needs, shortfall).astype(np.int64).tolist()
         positions = {candidate: position for position, candidate in enumerate(candidates)}
 
         def is_hopeless(candidate: Candidate) -> bool:
+            if candidate not in positions:
+                return True
             needed = totals[positions[candidate]]
             if not any(needed):
                 return False
             rows = overflow[positions[candidate]].nonzero()[0].tolist()
             price, is_spot = candidate.instance.launch.usd_per_hour, all_spot([candidate])
             for pool in mover.supply.pools:
-                if not self._types_for(rows[0], pool) or not (types := mover.hopeful_types(pool, price, is_spot)):
+                if rows and not self._types_for(rows[0], pool):
+                    continue
+                if not (types := mover.hopeful_types(pool, price, is_spot)):
                     continue
                 for resource, amount in zip(self._resources, needed, strict=True):
                     types &= pool.index.allocatable(resource).at_least(amount + pool.overhead.get(resource, 0))
@@ -58,42 +71,59 @@ class Screen:
                     types &= self._types_for(row, pool)
                 if types:
                     return False
+            mover.give_up(candidate)
             return True
 
         return is_hopeless
 
-    def _overflow(self, candidates: Sequence[Candidate], others: Collection[Shape]) -> Floats:
-        """[candidate, shape]: its pods that fit on no other node."""
+    def _pods(self, candidates: Sequence[Candidate]) -> Floats:
+        """[candidate, shape]"""
+        cells = [self._cells_of(candidate) for candidate in candidates]
+        rows, counts = np.concatenate(cells, axis=1)
+        pods = np.zeros((len(candidates), len(self._shapes)))
+        pods[np.repeat(np.arange(len(candidates)), [each.shape[1] for each in cells]), rows] = counts
+        return pods
+
+    def _free(self) -> Floats:
+        """[resource, slot]; nothing in a slot that takes no pods."""
         fleet = self._fleet
-        self._cells = {c: self._cells[c] if c in self._cells else self._cells_of(c) for c in candidates}
-        rows, counts = np.concatenate(list(self._cells.values()), axis=1)
-        positions = np.repeat(np.arange(len(candidates)), [cells.shape[1] for cells in self._cells.values()])
-        slots = fleet.order
-        suited = np.array([fleet.passing(test)[slots] for test in self._tests])
-        room = (suited * float(NO_LIMIT))[self._test_of_row]
-        for resource, needs in zip(self._resources, self._needs.T, strict=True):
-            free = np.maximum(fleet.free[resource][slots], 0.0) if resource in fleet.free else np.zeros(len(slots))
-            asking = slice(None) if needs.all() else needs.nonzero()[0]
-            room[asking] = np.minimum(room[asking], free / needs[asking, None])
-        np.floor(room, out=room)
-        column_of = np.zeros(len(fleet.nodes), dtype=np.int64)
-        column_of[slots] = np.arange(len(slots))
+        free = np.zeros((len(self._resources), len(fleet.nodes)))
+        for row, resource in enumerate(self._resources):
+            if resource in fleet.free:
+                free[row, fleet.order] = np.maximum(fleet.free[resource][fleet.order], 0)
+        return free
+
+    def _room(self, free: Floats, others: Collection[Shape]) -> Floats:
+        """[shape, slot]: how many pods would fit. Only the slots whose free resources changed are worked out anew."""
+        fleet, nodes = self._fleet, list(self._fleet.nodes)
+        if self._fitting.shape != (len(self._shapes), len(nodes)):
+            self._fitting, stale = np.zeros((len(self._shapes), len(nodes))), np.arange(len(nodes))
+        else:
+            replaced = [old is not new for old, new in zip(self._nodes, nodes, strict=True)]
+            stale = ((free != self._last_free).any(axis=0) | replaced).nonzero()[0]
+        self._last_free, self._nodes = free, nodes
+        suited = np.array([fleet.passing(test)[stale] for test in self._tests])
+        fitting = (suited * float(NO_LIMIT))[self._test_of_row]
+        for left, needs in zip(free[:, stale], self._needs.T, strict=True):
+            asking = needs.nonzero()[0]
+            fitting[asking] = np.minimum(fitting[asking], np.floor(left / needs[asking, None]))
+        self._fitting[:, stale] = fitting
+        room = self._fitting.copy()
         for row in self._loners:
             room[row] = room[row] > 0
-            room[row, column_of[[node.slot for node in fleet.hosts[self._shapes[row]] if node.is_open]]] = 0
+            room[row, [node.slot for node in fleet.hosts[self._shapes[row]]]] = 0
         # A move that counts on a booting node is refused, unless other pods of that shape could be the ones there.
-        if booting := [column_of[node.slot] for node in fleet if node.is_open and not node.is_initialized]:
+        if booting := [node.slot for node in fleet if not node.is_initialized]:
             room[np.ix_([row for shape, row in self._rows.items() if shape not in others], booting)] = 0
-        own = column_of[[candidate.instance.slot for candidate in candidates]]
-        elsewhere = room.sum(axis=1)[rows] - room[rows, own[positions]]
-        overflow = np.zeros((len(candidates), len(self._shapes)))
-        overflow[positions, rows] = np.maximum(counts - elsewhere, 0)
-        return overflow
+        return room
 
     def _cells_of(self, candidate: Candidate) -> Ints:
         """Its shapes' rows, over their counts."""
-        pods = candidate.instance.pods
-        return np.array([[self._rows[s] if s in self._rows else self._add(s) for s in pods], list(pods.values())])
+        slot, pods = candidate.instance.slot, candidate.instance.pods
+        if slot not in self._cells or self._cells[slot][0] is not candidate:
+            rows = [self._rows[shape] if shape in self._rows else self._add(shape) for shape in pods]
+            self._cells[slot] = candidate, np.array([rows, list(pods.values())])
+        return self._cells[slot][1]
 
     def _add(self, shape: Shape) -> int:
         row = self._rows[shape] = len(self._shapes)
