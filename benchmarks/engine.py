@@ -11,12 +11,15 @@ import dryfit
 
 HERE = Path(__file__).resolve().parent
 CATALOG = HERE.parent / "tests" / "recordings" / "catalog"
+PEAK_S = 14 * 3600 + 840  # late in the busiest step of the day scenarios
 
 
 def measure(name: str) -> str:
     catalog, scenario = dryfit.load_catalog(CATALOG), dryfit.load(HERE / "scenarios" / f"{name}.yaml")
     start_s = time.process_time()
-    nodes = dryfit.provision(scenario, catalog).to_dict()["nodes"]
+    is_day = name.startswith("day")
+    state = dryfit.simulate(scenario, catalog).at(PEAK_S) if is_day else dryfit.provision(scenario, catalog)
+    nodes = state.to_dict()["nodes"]
     cpu_s = time.process_time() - start_s
     peak_mb = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     return (
@@ -25,7 +28,7 @@ def measure(name: str) -> str:
 
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or ["pods-2k", "pods-20k", "pods-150k"]
+    names = sys.argv[1:] or ["pods-2k", "pods-20k", "pods-150k", "day-2k", "day-20k"]
     # A process for each, so that no cache is warm and the peak memory is that scenario's own.
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
         for line in pool.map(measure, names):
