@@ -30,7 +30,7 @@ _SEPARATOR = "---\n"
 def patch_text(text: str, patches: Iterable[Patch], name: str = "pasted") -> str:
     """Only the objects concerned are written again, and new ones go last.
 
-    Raises InputError for bad syntax or a patch that fits nothing. Whether the result is a sound scenario is not checked.
+    Raises InputError for bad syntax or a patch that fits nothing. The result is not checked as a scenario.
     """
     patches = tuple(patches)
     kinds = {patch.kind for patch in patches}
@@ -55,7 +55,7 @@ def patch_scenario(scenario: Scenario, patches: Iterable[Patch]) -> Scenario:
 
 
 def patch_yaml(scenario: Scenario, patches: Iterable[Patch]) -> str:
-    """What to take to the cluster: objects whole, but workloads as strategic merge patches and deletions as commands."""
+    """For the cluster: objects whole, but workloads as strategic merge patches and deletions as commands."""
     changed, created = apply_patches(scenario.manifests, patches)
     documents = [changed_object(scenario.manifests[position], body) for position, body in changed.items()]
     return _SEPARATOR.join(dict.fromkeys([*documents, *map(whole_object, created)]))

@@ -39,7 +39,7 @@ class _Verbatim(VersionedResolver):
 
 
 def rewritten(text: str, wanted: Any) -> str:
-    """Text that reads as `wanted`. Each attempt is read back as kubectl would; the last resort is to write it afresh."""
+    """Text that reads as `wanted`. Each attempt is read back as kubectl would; failing all, it is written afresh."""
     try:
         with warnings.catch_warnings(action="ignore"):
             return next(

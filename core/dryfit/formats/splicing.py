@@ -83,15 +83,22 @@ class ManifestText:
         span = self._shifted(document.span)
         wanted = _with_changes(document.value, (), changed)
         if wanted is None:
-            end = span.end if self._is_json(span) else self._fragment(span).end
-            marker = _NEXT_MARKER.match(self._text, end)
-            return [_Splice(span.start, marker.end() if marker else end, "")]
+            return [self._removal(span)]
         # A dump is one long List, of which only the items concerned are written again.
         if items_of(wanted) and () not in changed:
             splices = [self._in_item(document, path, changed) for path in changed]
             if None not in splices:
                 return [splice for splice in splices if splice]
         return [self._replacement(span, wanted)]
+
+    def _removal(self, span: Span) -> _Splice:
+        """A whole document goes, and with it the `---` below."""
+        end = span.end if self._is_json(span) else self._fragment(span).end
+        line_start = self._text.rfind("\n", 0, span.start) + 1
+        if self._text[line_start : span.start].strip():
+            return _Splice(span.start, end, "\n")
+        marker = _NEXT_MARKER.match(self._text, end)
+        return _Splice(line_start, marker.end() if marker else end, "")
 
     def _in_item(self, document: Document, path: Path, changed: Mapping[Path, Fields | None]) -> _Splice | None:
         """None if the item cannot be edited apart from the others."""
