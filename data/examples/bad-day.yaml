@@ -5,17 +5,17 @@ kind: Scenario
 metadata: {name: bad-day}
 spec:
   zones: [us-east-1a, us-east-1b, us-east-1c]
-  duration: 12h
+  duration: 6h
   events:
   # EC2 takes back every spot node, and has
-  # no more for two hours.
+  # no more for half an hour.
   - at: 2h
-    until: 4h
+    until: 2h30m
     unavailable: {capacityTypes: [spot]}
   - {at: 2h, interrupt: {nodes: 100%}}
   # A database replica cannot leave the zone
   # of its volume, so it waits.
-  - {at: 7h, until: 9h, loseZone: us-east-1b}
+  - {at: 4h, until: 4h30m, loseZone: us-east-1b}
 ---
 apiVersion: karpenter.sh/v1
 kind: NodePool

@@ -637,14 +637,14 @@ spec:
   duration: 24h
   demand:
   - workload: shop/storefront
-    every: 2h
-    replicas: [24, 29, 30, 28, 35, 46, 31, 14, 9, 8, 9, 16]
+    every: 3h
+    replicas: [24, 30, 28, 46, 31, 9, 8, 16]
   - workload: shop/catalog
-    every: 2h
-    replicas: [12, 14, 15, 14, 17, 23, 16, 7, 4, 4, 5, 8]
+    every: 3h
+    replicas: [12, 15, 14, 23, 16, 4, 4, 8]
   - workload: shop/checkout
-    every: 2h
-    replicas: [6, 7, 8, 7, 9, 11, 8, 4, 3, 3, 3, 4]
+    every: 3h
+    replicas: [6, 8, 7, 11, 8, 3, 3, 4]
   - workload: shop/thumbnails
-    every: 2h
-    replicas: [16, 19, 20, 18, 23, 30, 21, 10, 6, 5, 6, 11]
+    every: 3h
+    replicas: [16, 20, 18, 30, 21, 6, 5, 11]

@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-from dryfit.execution import Job, JobError, ProcessPool, SharedJobs, Ticket
+from dryfit.execution import JobError, ProcessPool, SharedJobs, Ticket
 from dryfit.model.problems import InputError
 from dryfit.simulation.engine import simulate
 from dryfit.simulation.results import Run
@@ -51,7 +51,7 @@ def outcome(result: session.Result, function: Callable[..., _T], *args: Hashable
         if slot.ticket is None:
             st.info(f"The {name} was cancelled.", icon=":material/cancel:")
         elif not slot.ticket.job.wait(0):
-            _progress(slot.ticket.job, name, doing)
+            _progress(name, doing)
             return None
         else:
             try:
@@ -78,15 +78,17 @@ def drop_superseded() -> None:
 
 
 @st.fragment(run_every=_POLL_S)
-def _progress(job: Job[Any], name: str, doing: str) -> None:
-    if job.wait(0):
+def _progress(name: str, doing: str) -> None:
+    # Looked up each time: a last poll can arrive after the page has moved on.
+    slot = _slots().get(name)
+    if slot is None or slot.ticket is None or slot.ticket.job.wait(0):
         st.rerun()
     with st.container(horizontal=True, vertical_alignment="center", border=True):
-        share = job.progress
+        share = slot.ticket.job.progress
         label = "Waiting for a free worker…" if share is None else f"{doing}… {share:.0%}"
         st.progress(min(max(share or 0.0, 0.0), 1.0), label)
         if st.button("Cancel", key=f"cancel-{name}"):
-            _release(_slots().get(name))
+            _release(slot)
             st.rerun()
 
 

@@ -66,6 +66,7 @@ def test_a_long_run_shows_progress_and_can_be_cancelled(dashboard):
     expect(dashboard.part("job-simulation")).to_contain_text("Simulating…")
     dashboard.part("cancel-simulation").get_by_role("button").click()
     expect(dashboard.part("job-simulation")).to_contain_text("The simulation was cancelled")
+    dashboard.settle()
     dashboard.part("again-simulation").get_by_role("button").click()
     expect(dashboard.part("job-simulation")).to_contain_text("Simulating…")
 
