@@ -9,8 +9,9 @@ from itertools import zip_longest
 from typing import Any
 
 import yaml
-from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, SingleQuotedScalarString
 
@@ -87,8 +88,8 @@ def _with_original_lines(original: str, before: str, after: str) -> str:
     """ruamel.yaml tidies spacing. Lines that the edit left alone get theirs back."""
     typed, old, new = (text.splitlines(keepends=True) for text in (original, before, after))
     as_typed = list(old)
-    squeezed = (["".join(line.split()) for line in lines] for lines in (old, typed))
-    for tag, start, end, first, last in SequenceMatcher(None, *squeezed).get_opcodes():
+    squeezed = [["".join(line.split()) for line in lines] for lines in (old, typed)]
+    for tag, start, end, first, last in SequenceMatcher(None, squeezed[0], squeezed[1]).get_opcodes():
         if tag == "equal":
             as_typed[start:end] = typed[first:last]
     lines = []
@@ -124,7 +125,7 @@ class _Editor:
         return _new_entry("value", wanted)[1]
 
     def _mapping(self, node: CommentedMap, current: Fields, wanted: Fields) -> CommentedMap:
-        result = _styled_like(node, CommentedMap())
+        result: CommentedMap = _styled_like(node, CommentedMap())
         keys = {key if isinstance(key, _QUOTED) else as_text(resolve(as_text(key))): key for key in node}
         own = {key for key, _ in node.non_merged_items()}
         for name, key in keys.items():
@@ -141,7 +142,7 @@ class _Editor:
         return result
 
     def _list(self, node: CommentedSeq, current: list[Any], wanted: list[Any]) -> CommentedSeq:
-        result = _styled_like(node, CommentedSeq())
+        result: CommentedSeq = _styled_like(node, CommentedSeq())
         result.ca.items.clear()
         if not any(isinstance(item, dict | list) for item in (*current, *wanted)) and not node.ca.items:
             known = dict(zip(map(repr, current), node, strict=True))
