@@ -12,6 +12,7 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 from playwright.sync_api import expect
 
 from dryfit.cli.open_browser import is_listening
@@ -76,7 +77,7 @@ class Dashboard:
         return self
 
     @contextmanager
-    def rerun(self):
+    def rerun(self, timeout_ms=None):
         """Around an action that reruns the page: waits for that run, however soon or late it starts."""
         self.settle()
         self.page.get_by_test_id("stApp").evaluate(
@@ -91,13 +92,20 @@ class Dashboard:
             }"""
         )
         yield
-        self.page.wait_for_function("window.hasRerun")
+        self.page.wait_for_function("window.hasRerun", timeout=timeout_ms)
         self.settle()
 
     def paste(self, text):
-        with self.rerun():
-            self.editor.fill(text)
-            self.editor.press("Control+Enter")
+        for tries_left in (2, 1, 0):
+            try:
+                with self.rerun(timeout_ms=20_000):
+                    self.editor.fill(text)
+                    self.editor.press("Control+Enter")
+                return
+            except PlaywrightTimeout:
+                # A late rerun, such as an upload's second one, can put the old text back before it is sent.
+                if not tries_left:
+                    raise
 
     def upload(self, files):
         """`files` maps names to bytes."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import TYPE_CHECKING, NamedTuple
 
 from dryfit.advice.wording import NO_VALUE, column, counted, dollars, elapsed, number, percent
@@ -20,14 +19,9 @@ class Figure(NamedTuple):
     meaning: str
 
 
-def closing_s(run: Run) -> float:
-    """Just before the end. At the very end a demand begins its next round, whose pods have had no time to start."""
-    return math.nextafter(run.end_s, 0)
-
-
 def headline_figures(run: Run) -> list[Figure]:
     totals, timeline = run.totals, run.timeline
-    last = timeline[timeline["time_s"] <= closing_s(run)].iloc[-1]
+    last = timeline.iloc[-1]
     left = {status: int(last[f"pods_{status}"]) for status in ("pending", "refused", "stuck")}
     ended = {"preempted": totals.preemptions, "lost": totals.pods_lost}
     return [

@@ -8,9 +8,9 @@ from typing import ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from dryfit.catalog.spelling import did_you_mean
 from dryfit.model.labels import ON_DEMAND, SPOT
 from dryfit.model.problems import InputError, Problem
+from dryfit.model.spelling import did_you_mean
 
 Ints = NDArray[np.int64]
 Floats = NDArray[np.float64]

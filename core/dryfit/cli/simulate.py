@@ -12,7 +12,7 @@ import typer
 
 from dryfit.advice.assumptions import price_note, run_assumptions
 from dryfit.advice.blocked import blocked_workloads
-from dryfit.advice.run_summary import bill_table, closing_s, headline_figures
+from dryfit.advice.run_summary import bill_table, headline_figures
 from dryfit.advice.wording import elapsed
 from dryfit.catalog import load_catalog
 from dryfit.cli import terminal
@@ -55,7 +55,7 @@ def simulate(
 
 
 def _print_report(run: Run) -> None:
-    final = run.at(closing_s(run))
+    final = run.at(run.end_s)
     terminal.print_problems(dict.fromkeys((*run.scenario.warnings, *final.warnings)))
     if run.was_cancelled:
         whole = elapsed(run.scenario.settings.duration_s)

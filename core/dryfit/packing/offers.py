@@ -52,9 +52,15 @@ class Offers:
         self.market = market
         prices = market.usd_per_hour
         self._usd_per_hour = prices if unavailable is None else np.where(unavailable, np.inf, prices)
+        self._by_requirements: dict[Requirements, Selection] = {}
         self._selections: dict[tuple[Requirement, ...], Selection] = {}
 
     def within(self, requirements: Requirements) -> Selection:
+        if requirements not in self._by_requirements:
+            self._by_requirements[requirements] = self._select(requirements)
+        return self._by_requirements[requirements]
+
+    def _select(self, requirements: Requirements) -> Selection:
         key = tuple(requirements.get(key) for key in (labels.ZONE, labels.ZONE_ID, labels.CAPACITY_TYPE))
         if key not in self._selections:
             zone, zone_id, capacity_type = key

@@ -46,6 +46,7 @@ class _Survey:
     drifted: list[Candidate] = field(default_factory=list)
     in_use: list[Candidate] = field(default_factory=list)
     next_change_s: float = inf  # when time alone would change the lists
+    ranked: list[Candidate] | None = None  # those in use that hold pods, once a method has needed them in order
 
     def of(self, method: _Method) -> list[Candidate]:
         return self.empty if method is _Method.EMPTY else self.drifted if method is _Method.DRIFT else self.in_use
@@ -63,7 +64,7 @@ class DisruptionLoop:
         self._traits = cluster.settings.karpenter.traits
         self._candidates = Candidates(cluster, protection)
         self._budgets = Budgets(cluster)
-        self._screen = Screen(cluster.fleet)
+        self._screen = Screen(cluster)
         self._alarm = Alarm(cluster.clock, Turn.DISRUPTION, self._tick)
         self._last_tick_s = 0.0
         self._is_dozing = False
@@ -109,8 +110,10 @@ class DisruptionLoop:
     def _try_methods(self, remaining: list[_Method]) -> None:
         now_s, survey = self._cluster.clock.now_s, self._survey(self._cluster.live)
         for position, method in enumerate(remaining):
-            if survey.of(method) and self._look(method, survey.of(method), remaining[position + 1 :]):
+            if survey.of(method) and self._look(method, survey, remaining[position + 1 :]):
                 return
+        if survey.ranked and not self._traits.ranks_by_savings:
+            self._wake_s = min(self._wake_s, methods.next_reordering_s(survey.ranked, now_s))
         self._last_tick_s = now_s
         self._is_dozing = self._skip_idle and len(remaining) == len(_Method)
         wake_s = min(self._wake_s, survey.next_change_s) if self._is_dozing else now_s
@@ -120,6 +123,10 @@ class DisruptionLoop:
         survey, now_s, candidates = _Survey(), self._cluster.clock.now_s, self._candidates
         for instance in instances:
             candidate = candidates.of(instance)
+            # Most nodes of a busy cluster have just had a pod come or go, and that is the quickest to see.
+            if now_s < candidate.consolidatable_s < inf and instance.drifted_s == inf:
+                survey.next_change_s = min(survey.next_change_s, candidate.consolidatable_s)
+                continue
             blocker = candidates.node_blocker(candidate)
             is_forced = not blocker and instance.pool_spec.termination_grace_period_s is not None
             blocker = blocker or (candidates.pod_blocker(candidate) if candidate.guarded else None)
@@ -135,7 +142,7 @@ class DisruptionLoop:
                 survey.in_use.append(candidate)
         return survey
 
-    def _look(self, method: _Method, candidates: list[Candidate], later: list[_Method]) -> bool:
+    def _look(self, method: _Method, survey: _Survey, later: list[_Method]) -> bool:
         """Whether the method found a move."""
         cluster, now_s = self._cluster, self._cluster.clock.now_s
         stamp = self._stamp(now_s)
@@ -143,7 +150,10 @@ class DisruptionLoop:
             self._wake_s = min(self._wake_s, cluster.unsettled_s + MAX_SLEEP_S * (stamp[1] + 1))
             return False
         allowed = self._budgets.allowed(_REASONS.get(method, "Underutilized"))
-        ordered = self._ordered(candidates if method.value < 2 else [c for c in candidates if c.instance.pods])
+        if method in (_Method.EMPTY, _Method.DRIFT):
+            ordered = self._ordered(survey.of(method))
+        else:
+            ordered = survey.ranked = survey.ranked or self._ordered([c for c in survey.in_use if c.instance.pods])
         affordable = [c for c in ordered if allowed[c.pool.name]]
         if method in (_Method.EMPTY, _Method.SEVERAL):
             affordable = methods.within_budgets(affordable, allowed)
@@ -156,8 +166,6 @@ class DisruptionLoop:
             else:
                 cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm, move, later))
             return True
-        if method is _Method.SEVERAL and not self._traits.ranks_by_savings:
-            self._wake_s = min(self._wake_s, methods.next_reordering_s(ordered, now_s))
         if method is not _Method.DRIFT and len(affordable) == len(ordered):
             self._asleep[method] = stamp
             self._just_checked.append(method)

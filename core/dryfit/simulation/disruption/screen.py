@@ -5,6 +5,7 @@ no type that holds even that much is cheaper, packing the pods is a waste of tim
 """
 
 from collections.abc import Callable, Collection, Sequence
+from itertools import product
 
 import numpy as np
 
@@ -13,109 +14,117 @@ from dryfit.model.quantities import PODS
 from dryfit.model.refusals import Cause
 from dryfit.model.selectors import first_untolerated
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, NodeTest
+from dryfit.packing.fleet import NO_LIMIT, NodeTest
 from dryfit.packing.masks import TypeSet
+from dryfit.packing.offers import SPOT_INDEX
 from dryfit.packing.relaxation import required_alternatives
 from dryfit.packing.supply import PoolSupply, Supply
+from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption.candidates import Candidate
-from dryfit.simulation.disruption.moves import Mover, all_spot
+from dryfit.simulation.disruption.moves import Mover
 
 
 class Screen:
-    def __init__(self, fleet: Fleet) -> None:
-        self._fleet = fleet
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._fleet = cluster.fleet
         self._rows: dict[Shape, int] = {}
         self._shapes: list[Shape] = []
         self._tests: dict[NodeTest, int] = {}
         self._test_of_row: list[int] = []
         self._resources = [PODS]
         self._needs: Floats = np.zeros((0, 1))  # [shape, resource]
-        self._fitting: Floats = np.zeros((0, 0))
-        self._last_free: Floats = np.zeros((0, 0))
-        self._nodes: list[Node | None] = []
+        self._room: Floats = np.zeros((0, 0))  # [slot, shape]: how many pods would fit
+        self._state: Floats = np.zeros((0, 0))  # of each slot, when its room was worked out
         self._cells: dict[int, tuple[Candidate, Ints]] = {}  # by slot
-        self._loners: list[int] = []  # rows of shapes that will not share a node with their own kind
+        self._loners: dict[Shape, int] = {}  # the rows of shapes that will not share a node with their own kind
+        self._most_on_a_node: list[int] = []
         self._supply: Supply | None = None
-        self._types: dict[tuple[int, PoolSupply], TypeSet] = {}
+        self._homes_by_row: dict[int, dict[PoolSupply, TypeSet]] = {}
 
     def for_state(self, mover: Mover, candidates: Sequence[Candidate]) -> Callable[[Candidate], bool]:
         """Tells whether a candidate is hopeless. Any that is not among those given is taken to be."""
         if self._supply is not mover.supply:
-            self._supply, self._types = mover.supply, {}
-        pods = self._pods(candidates)
-        slots = np.array([candidate.instance.slot for candidate in candidates])
+            self._supply, self._homes_by_row = mover.supply, {}
+        cells = [self._cells_of(candidate) for candidate in candidates]
+        rows, counts = np.concatenate(cells, axis=1)
+        lengths = np.array([each.shape[1] for each in cells])
+        ends = lengths.cumsum()
+        starts, slots = ends - lengths, np.array([candidate.instance.slot for candidate in candidates])
         free = self._free()
-        room = self._room(free, mover.others)
-        overflow = np.maximum(pods - (room.sum(axis=1) - room[:, slots].T), 0)
+        self._refresh_room(free)
+        elsewhere = self._total_room(mover.others)[rows] - self._room[np.repeat(slots, lengths), rows]
+        overflow, needs = np.maximum(counts - elsewhere, 0), self._needs[rows]
         # Shapes also compete: together they cannot take more than the other nodes have left.
-        shortfall = pods @ self._needs - (free.sum(axis=1) - free[:, slots].T)
-        totals = np.maximum(overflow @ self._needs, shortfall).astype(np.int64).tolist()
+        shortfall = np.add.reduceat(needs * counts[:, None], starts) - (free.sum(axis=0) - free[slots])
+        totals = np.maximum(np.add.reduceat(needs * overflow[:, None], starts), shortfall).astype(np.int64).tolist()
+        spilling = overflow.nonzero()[0]
+        spilt_rows, bounds = rows[spilling].tolist(), spilling.searchsorted([0, *ends]).tolist()
         positions = {candidate: position for position, candidate in enumerate(candidates)}
 
         def is_hopeless(candidate: Candidate) -> bool:
-            if candidate not in positions:
+            if (position := positions.get(candidate)) is None:
                 return True
-            needed = totals[positions[candidate]]
-            if not any(needed):
+            spilt = spilt_rows[bounds[position] : bounds[position + 1]]
+            if not any(totals[position]) or self._has_cheaper_type(mover, candidate, spilt, totals[position]):
                 return False
-            rows = overflow[positions[candidate]].nonzero()[0].tolist()
-            price, is_spot = candidate.instance.launch.usd_per_hour, all_spot([candidate])
-            for pool in mover.supply.pools:
-                if rows and not self._types_for(rows[0], pool):
-                    continue
-                if not (types := mover.hopeful_types(pool, price, is_spot)):
-                    continue
-                for resource, amount in zip(self._resources, needed, strict=True):
-                    types &= pool.index.allocatable(resource).at_least(amount + pool.overhead.get(resource, 0))
-                for row in rows if types else ():
-                    types &= self._types_for(row, pool)
-                if types:
-                    return False
             mover.give_up(candidate)
             return True
 
         return is_hopeless
 
-    def _pods(self, candidates: Sequence[Candidate]) -> Floats:
-        """[candidate, shape]"""
-        cells = [self._cells_of(candidate) for candidate in candidates]
-        rows, counts = np.concatenate(cells, axis=1)
-        pods = np.zeros((len(candidates), len(self._shapes)))
-        pods[np.repeat(np.arange(len(candidates)), [each.shape[1] for each in cells]), rows] = counts
-        return pods
+    def _has_cheaper_type(self, mover: Mover, candidate: Candidate, spilt: list[int], needed: list[int]) -> bool:
+        launch = candidate.instance.launch
+        is_spot = launch.offering.capacity_type_index == SPOT_INDEX
+        supply = mover.supply
+        homes = self._homes(spilt[0], supply) if spilt else {pool: pool.types for pool in supply.pools}
+        for pool, types in homes.items():
+            if types := types & mover.hopeful_types(pool, launch.usd_per_hour, is_spot):
+                for resource, amount in zip(self._resources, needed, strict=True):
+                    if amount > 0:
+                        types &= pool.index.allocatable(resource).at_least(amount + pool.overhead.get(resource, 0))
+                for row in spilt if types else ():
+                    types &= self._homes(row, supply).get(pool, 0)
+                if types:
+                    return True
+        return False
 
     def _free(self) -> Floats:
-        """[resource, slot]; nothing in a slot that takes no pods."""
+        """[slot, resource]; nothing in a slot that takes no pods."""
         fleet = self._fleet
-        free = np.zeros((len(self._resources), len(fleet.nodes)))
-        for row, resource in enumerate(self._resources):
+        free = np.zeros((len(fleet.nodes), len(self._resources)))
+        for column, resource in enumerate(self._resources):
             if resource in fleet.free:
-                free[row, fleet.order] = np.maximum(fleet.free[resource][fleet.order], 0)
+                free[fleet.order, column] = np.maximum(fleet.free[resource][fleet.order], 0)
         return free
 
-    def _room(self, free: Floats, others: Collection[Shape]) -> Floats:
-        """[shape, slot]: how many pods would fit. Only the slots whose free resources changed are worked out anew."""
-        fleet, nodes = self._fleet, list(self._fleet.nodes)
-        if self._fitting.shape != (len(self._shapes), len(nodes)):
-            self._fitting, stale = np.zeros((len(self._shapes), len(nodes))), np.arange(len(nodes))
+    def _refresh_room(self, free: Floats) -> None:
+        """Works out anew only the slots whose node, pods or free resources have changed."""
+        fleet = self._fleet
+        live, marks = self._cluster.live, np.full((2, len(free)), -1)
+        marks[:, [i.slot for i in live]] = [i.number for i in live], [i.revision for i in live]
+        state = np.hstack([free, marks.T])
+        if self._room.shape != (len(free), len(self._shapes)):
+            self._room, stale = np.zeros((len(free), len(self._shapes))), np.arange(len(free))
         else:
-            replaced = [old is not new for old, new in zip(self._nodes, nodes, strict=True)]
-            stale = ((free != self._last_free).any(axis=0) | replaced).nonzero()[0]
-        self._last_free, self._nodes = free, nodes
-        suited = np.array([fleet.passing(test)[stale] for test in self._tests])
-        fitting = (suited * float(NO_LIMIT))[self._test_of_row]
-        for left, needs in zip(free[:, stale], self._needs.T, strict=True):
+            stale = (state != self._state).any(axis=1).nonzero()[0]
+        self._state = state
+        suited = np.array([fleet.passing(test)[stale] for test in self._tests]).T
+        room = suited[:, self._test_of_row] * np.array(self._most_on_a_node, dtype=np.float64)
+        for left, needs in zip(free[stale].T, self._needs.T, strict=True):
             asking = needs.nonzero()[0]
-            fitting[asking] = np.minimum(fitting[asking], np.floor(left / needs[asking, None]))
-        self._fitting[:, stale] = fitting
-        room = self._fitting.copy()
-        for row in self._loners:
-            room[row] = room[row] > 0
-            room[row, [node.slot for node in fleet.hosts[self._shapes[row]]]] = 0
-        # A move that counts on a booting node is refused, unless other pods of that shape could be the ones there.
-        if booting := [node.slot for node in fleet if not node.is_initialized]:
-            room[np.ix_([row for shape, row in self._rows.items() if shape not in others], booting)] = 0
-        return room
+            room[:, asking] = np.minimum(room[:, asking], np.floor(left[:, None] / needs[asking]))
+        for position, slot in enumerate(stale.tolist()):
+            if node := fleet.nodes[slot]:
+                room[position, [self._loners[shape] for shape in node.pods if shape in self._loners]] = 0
+        self._room[stale] = room
+
+    def _total_room(self, others: Collection[Shape]) -> Floats:
+        """By shape. A move that counts on a booting node is refused, unless `others` of the shape could be there."""
+        on_booting = self._room[[node.slot for node in self._fleet if not node.is_initialized]].sum(axis=0)
+        on_booting[[self._rows[shape] for shape in others if shape in self._rows]] = 0
+        total: Floats = self._room.sum(axis=0) - on_booting
+        return total
 
     def _cells_of(self, candidate: Candidate) -> Ints:
         """Its shapes' rows, over their counts."""
@@ -138,16 +147,17 @@ class Screen:
         self._needs[row] = [needs.get(resource, 0) for resource in self._resources]
         groups = (constraint.group for constraint in loosest.constraints)
         if any(g.by_host and g.spec.kind is Cause.ANTI_AFFINITY and g in rules.membership.counted_in for g in groups):
-            self._loners.append(row)
+            self._loners[shape] = row
+        self._most_on_a_node.append(1 if shape in self._loners else NO_LIMIT)
         return row
 
-    def _types_for(self, row: int, pool: PoolSupply) -> TypeSet:
-        if (row, pool) not in self._types:
-            shape, types = self._shapes[row], 0
+    def _homes(self, row: int, supply: Supply) -> dict[PoolSupply, TypeSet]:
+        """The pools that could launch a node for the shape, with the types."""
+        if row not in self._homes_by_row:
+            shape, homes = self._shapes[row], self._homes_by_row.setdefault(row, {})
             tolerations = self._fleet.rulebook[shape].attempts(soft_taints=True)[-1].tolerations
-            if not first_untolerated(pool.pool.taints, tolerations):
-                for wanted in required_alternatives(shape.template):
-                    if joined := pool.requirements.joined(wanted):
-                        types |= pool.types_for(joined)
-            self._types[row, pool] = types
-        return self._types[row, pool]
+            for pool, wanted in product(supply.pools, required_alternatives(shape.template)):
+                joined = pool.requirements.joined(wanted)
+                if joined and not first_untolerated(pool.pool.taints, tolerations):
+                    homes[pool] = homes.get(pool, 0) | pool.types_for(joined)
+        return self._homes_by_row[row]

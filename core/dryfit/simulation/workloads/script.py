@@ -86,7 +86,9 @@ class Workloads:
                 value = max(0.0, value * self._noise[demand.workload].gauss(1, noise))
             self._demanded[demand.workload] = demand, value
             self._follow_demand(demand.workload)
-        self._cluster.clock.at((number + 1) * demands[0].every_s, Turn.SCRIPT, partial(self._step, demands, number + 1))
+        # A step at the very end would leave pods that have had no time to start.
+        if (next_s := (number + 1) * demands[0].every_s) < self._cluster.settings.duration_s:
+            self._cluster.clock.at(next_s, Turn.SCRIPT, partial(self._step, demands, number + 1))
 
     def _follow_demand(self, key: str) -> None:
         if key not in self._demanded or key not in self._controllers:
