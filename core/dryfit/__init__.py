@@ -1,6 +1,7 @@
 """What Karpenter would launch for a set of manifests. These names are the public API: see docs/api.md."""
 
 from dryfit.advice import plan
+from dryfit.advice.review import findings, fixes
 from dryfit.catalog import Catalog, load_catalog, node_sizes
 from dryfit.formats import load, loads
 from dryfit.model.problems import InputError
@@ -15,6 +16,8 @@ __all__ = [
     "Run",
     "Scenario",
     "State",
+    "findings",
+    "fixes",
     "load",
     "load_catalog",
     "loads",

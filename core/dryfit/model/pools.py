@@ -46,9 +46,15 @@ class Kubelet(Frozen):
     eviction_hard: Mapping[str, str] = {}  # signal to a quantity or a percentage, as written
 
 
+class RequirementGroup(Frozen):
+    name: str
+    requirements: tuple[Expression, ...]
+
+
 class NodePool(Named):
     weight: int = 0
     requirements: tuple[Expression, ...] = ()
+    requirement_groups: tuple[RequirementGroup, ...] = ()  # a proposed field: OR-ed, then AND-ed with `requirements`
     labels: Mapping[str, str] = {}
     annotations: Mapping[str, str] = {}
     taints: tuple[Taint, ...] = ()

@@ -6,6 +6,7 @@ from typing import Literal
 from dryfit.model.base import Frozen
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"]
+FloorPolicy = Literal["DoNotSchedule", "ScheduleAnyways", "UseUnavailable"]
 
 
 class Expression(Frozen):
@@ -15,6 +16,7 @@ class Expression(Frozen):
     operator: Operator
     values: tuple[str, ...] = ()
     min_values: int | None = None
+    when_unsatisfiable: FloorPolicy | None = None  # a proposed field; None: as Karpenter's minValuesPolicy says
 
     def __str__(self) -> str:
         return f"{self.key} {self.operator}" + (f" [{', '.join(self.values)}]" if self.values else "")
