@@ -63,6 +63,7 @@ def node_expressions(items: Iterable[Fields]) -> tuple[Expression, ...]:
             operator=item["operator"],
             values=() if item["operator"] in ("Exists", "DoesNotExist") else item.get("values", ()),
             min_values=item.get("minValues"),
+            when_unsatisfiable=item.get("whenMinValuesUnsatisfiable") if "minValues" in item else None,
         )
         for item in items
     )

@@ -6,7 +6,7 @@ from dryfit.formats.documents import Fields
 from dryfit.formats.redaction import digest
 from dryfit.model.durations import parse_duration
 from dryfit.model.node_classes import AmiFamily, BlockDevice, NodeClass
-from dryfit.model.pools import Budget, Disruption, Kubelet, NodePool
+from dryfit.model.pools import Budget, Disruption, Kubelet, NodePool, RequirementGroup
 from dryfit.model.quantities import parse_amount
 from dryfit.model.selectors import Taint
 
@@ -29,6 +29,12 @@ def node_pool(body: Fields, identity: Identity) -> NodePool:
         **renamed(spec, weight="weight", replicas="replicas"),
         **renamed(node.get("nodeClassRef", {}), node_class="name"),
         requirements=node_expressions(node.get("requirements", ())),
+        requirement_groups=tuple(
+            RequirementGroup(
+                name=group.get("name") or f"group-{n}", requirements=node_expressions(group["requirements"])
+            )
+            for n, group in enumerate(node.get("requirementGroups", ()), 1)
+        ),
         labels=node_labels(metadata.get("labels")),
         annotations=metadata.get("annotations", {}),
         taints=tuple(map(_taint, node.get("taints", ()))),

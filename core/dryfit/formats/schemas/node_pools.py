@@ -21,6 +21,7 @@ from dryfit.formats.schemas.labels import (
     spelt_right,
     top_level,
 )
+from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY, floor_policy_has_floor, requirement_groups
 from dryfit.formats.schemas.resources import COMPUTE, EXTENDED, plausible_units, resource_fix
 from dryfit.formats.schemas.rules import alone, requires, unique
 from dryfit.formats.schemas.scalars import (
@@ -39,6 +40,7 @@ from dryfit.formats.schemas.structure import List, Loose, Map, Object, Schema
 from dryfit.model.labels import HOSTNAME, NODE_CLASS, NODEPOOL, WELL_KNOWN, stable_key
 from dryfit.model.quantities import NODES, PODS
 
+MOST_REQUIREMENTS = 100
 _GROUP = "karpenter.k8s.aws"
 _UNITS = "hours, minutes and seconds"
 _DURATION = Duration(r"([0-9]+[smh])+", _UNITS)
@@ -78,7 +80,14 @@ def _requirements_can_be_met(template: Fields, path: Path, report: Report) -> No
     """Requirements on one key all apply, as do the pool's labels."""
     labels = template.get("metadata", {}).get("labels", {})
     allowed = {stable_key(node_key(key)): {value} for key, value in labels.items()}
-    requirements = template.get("spec", {}).get("requirements", [])
+    node = template.get("spec", {})
+    _narrow(allowed, node.get("requirements", []), (*path, "spec", "requirements"), report)
+    for index, group in enumerate(node.get("requirementGroups", ())):
+        place = (*path, "spec", "requirementGroups", index, "requirements")
+        _narrow(dict(allowed), group["requirements"], place, report)
+
+
+def _narrow(allowed: dict[str, set[str]], requirements: list[Fields], path: Path, report: Report) -> None:
     for operator in ("In", "NotIn", "DoesNotExist"):
         for index, requirement in enumerate(requirements):
             key, values = stable_key(node_key(requirement["key"])), set(requirement.get("values", ()))
@@ -90,7 +99,7 @@ def _requirements_can_be_met(template: Fields, path: Path, report: Report) -> No
                 allowed[key] = {"In": before & values, "NotIn": before - values}.get(operator, set())
                 if not allowed[key]:
                     cause = f"no value of {key} meets both this and the pool's other requirements and labels"
-                    report.warn((*path, "spec", "requirements", index), cause, "merge them into one requirement")
+                    report.warn((*path, index), cause, "merge them into one requirement")
 
 
 def _is_taint_value(value: str, path: Path, report: Report) -> None:
@@ -161,6 +170,7 @@ _REQUIREMENT = Object(
         "operator": NODE_OPERATOR,
         "values": NODE_VALUES,
         "minValues": Number(1, 50, usable=True),
+        "whenMinValuesUnsatisfiable": FLOOR_POLICY,
     },
     needed="key operator",
 ).where(_requirement_is_whole)
@@ -174,7 +184,8 @@ _TAINTS = List(
     )
 )
 _NODE: dict[str, Schema] = {
-    "requirements": List(_REQUIREMENT, most=100),
+    "requirements": List(_REQUIREMENT.where(floor_policy_has_floor), most=MOST_REQUIREMENTS),
+    "requirementGroups": requirement_groups(List(_REQUIREMENT, most=MOST_REQUIREMENTS)),
     "taints": _TAINTS,
     "startupTaints": _TAINTS,
 }
