@@ -129,18 +129,16 @@ class ClaimSearch:
     def may_use(self, pool: PoolSupply) -> bool:
         return self._route(pool, pool.requirements) is not None
 
-    def first_fit(self, claim: Claim, allowed: Allowed, *, lower_floors: bool) -> Fit | None:
+    def first_fit(self, claim: Claim, allowed: Allowed) -> Fit | None:
         """The first pod of a claim that is not on the board yet."""
         route = self._route(claim.supply, claim.requirements)
         if not route or not self._room(claim, 1):
             return None
         large_enough = claim.types_holding(self._rules, 1)
         for requirements in self._narrowings(route, allowed) if large_enough else ():
-            if types := large_enough & claim.supply.types_for(requirements):
-                missed = claim.supply.index.missed_floors(requirements, types)
-                if not missed or lower_floors:
-                    claim.min_values_relaxed = bool(missed)
-                    return Fit(claim, 1, requirements.with_floors(missed) if missed else requirements, types)
+            types = large_enough & claim.supply.types_for(requirements)
+            if types and (settled := claim.settle_floors(self._rules, requirements, types)):
+                return Fit(claim, 1, settled, types)
         return None
 
     def _fit(self, claim: Claim, wanted: int, allowed: Allowed, set_aside: list[Claim]) -> Fit | None:
@@ -159,7 +157,9 @@ class ClaimSearch:
                 types = large_enough
                 if requirements is not claim.requirements:
                     types &= claim.supply.types_for(requirements)
-                if claim.is_viable(types):
+                if claim.is_viable(types) and (
+                    not claim.padded_floors or claim.pads(claim.padded_floors, self._rules, count, requirements)
+                ):
                     return Fit(claim, count, requirements, types)
             if count == 1:
                 break

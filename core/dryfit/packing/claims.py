@@ -3,7 +3,7 @@
 from bisect import bisect_left
 
 from dryfit.model.pods import HostPort
-from dryfit.model.quantities import CPU, MEMORY, PODS
+from dryfit.model.quantities import CPU, MEMORY, PODS, add_resources
 from dryfit.model.requirements import Requirements
 from dryfit.model.shapes import Shape
 from dryfit.packing.masks import Ladder, TypeSet
@@ -25,6 +25,7 @@ class Claim:
         "memory_ceiling",
         "min_values_relaxed",
         "other_requests",
+        "padded_floors",
         "pod_slots",
         "pods",
         "rank",
@@ -44,6 +45,7 @@ class Claim:
         self.other_requests = dict(supply.overhead)
         self.cpu, self.memory, self.pod_slots = (self.other_requests.pop(name) for name in (CPU, MEMORY, PODS))
         self.min_values_relaxed = False
+        self.padded_floors: dict[str, int] = {}  # met only by counting types that are unavailable
         # No type left holds more than these. They may be too high: `tighten` lowers them.
         self.cpu_ceiling = supply.cpu.rungs[-1]
         self.memory_ceiling = supply.memory.rungs[-1]
@@ -67,6 +69,26 @@ class Claim:
         if types == self.types or not (types and self.requirements.floors):
             return types != 0
         return not self.supply.index.missed_floors(self.requirements, types)
+
+    def settle_floors(self, rules: PodRules, requirements: Requirements, types: TypeSet) -> Requirements | None:
+        """For its first pod: the requirements with each floor that is missed dealt with as its policy says."""
+        missed = self.supply.index.missed_floors(requirements, types)
+        if not missed:
+            return requirements
+        policies = self.supply.floor_policies
+        padded = {key: requirements.get(key).min_values for key in missed if policies[key] == "UseUnavailable"}
+        if any(policies[key] == "DoNotSchedule" for key in missed) or not self.pads(padded, rules, 1, requirements):
+            return None
+        self.min_values_relaxed, self.padded_floors = True, padded
+        return requirements.with_floors(missed | dict.fromkeys(padded, 1))
+
+    def pads(self, floors: dict[str, int], rules: PodRules, count: int, requirements: Requirements) -> bool:
+        """Whether the floors would hold with more pods, were every type available."""
+        held = {CPU: self.cpu, MEMORY: self.memory, PODS: self.pod_slots + count, **self.other_requests}
+        total = add_resources(held, {resource: amount * count for resource, amount in rules.shape.requests.items()})
+        index = self.supply.index
+        types = self.supply.listed_types_for(requirements) & index.fitting(total)
+        return all(index.distinct_values(key, types) >= floor for key, floor in floors.items())
 
     def add(self, rules: PodRules, count: int, requirements: Requirements, types: TypeSet) -> None:
         self.requirements = requirements

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from dryfit.model import labels
-from dryfit.model.quantities import NODES, PODS
+from dryfit.model.quantities import NODES, PODS, add_resources
 from dryfit.model.refusals import Cause, Refusal
 from dryfit.model.requirements import Requirements
 from dryfit.model.selectors import first_untolerated
@@ -86,6 +86,11 @@ class _Inquiry:
                 before = types.bit_count()
                 return replace(self._blank, cause=Cause.NO_TYPE, key=key, wanted=str(requirement), available=before)
             types = types if key in _OFFERING_KEYS else left
+        if not (left := types & self._pool.types_in_groups()):
+            wanted = " or ".join(group.name for group in self._pool.pool.requirement_groups)
+            before = types.bit_count()
+            return replace(self._blank, cause=Cause.NO_TYPE, key="requirementGroups", wanted=wanted, available=before)
+        types = left
         for resource, amount in ((PODS, 1), *self._rules.shape.requests.items()):
             overhead = self._pool.overhead.get(resource, 0)
             if not (left := types & index.allocatable(resource).at_least(overhead + amount)):
@@ -111,9 +116,13 @@ class _Inquiry:
         )
 
     def _floors(self, requirements: Requirements, types: TypeSet) -> Refusal | None:
-        if self._pass.supply.karpenter.min_values_policy == "Strict":
-            for key, found in self._pool.index.missed_floors(requirements, types).items():
-                floor = requirements.get(key).min_values
+        pool = self._pool
+        for key, found in pool.index.missed_floors(requirements, types).items():
+            floor = requirements.get(key).min_values
+            if pool.floor_policies[key] == "UseUnavailable":
+                large_enough = pool.index.fitting(add_resources(pool.overhead, self._rules.shape.requests, {PODS: 1}))
+                found = pool.index.distinct_values(key, large_enough & pool.listed_types_for(requirements))
+            if found < floor and pool.floor_policies[key] != "ScheduleAnyways":
                 return replace(self._blank, cause=Cause.MIN_VALUES, key=key, needed=floor, available=found)
         return None
 

@@ -81,8 +81,8 @@ def launch_request(supply: Supply, pool: PoolSupply, requirements: Requirements,
     sent = kept[:MAX_TYPES_SENT]
     spot_prices = selection.usd_per_hour[sent, :, spot]
     spot_prices[spot_prices > spot_ceiling] = np.inf
-    is_strict = bool(requirements.floors) and supply.karpenter.min_values_policy == "Strict"
-    missed = pool.index.missed_floors(requirements, from_indices(sent)) if is_strict else {}
+    missed = pool.index.missed_floors(requirements, from_indices(sent)) if requirements.floors else {}
+    missed = {key: found for key, found in missed.items() if pool.floor_policies.get(key) != "ScheduleAnyways"}
     if np.isfinite(spot_prices).any():
         return LaunchRequest(options, sent, spot, spot_prices, missed)
     return LaunchRequest(options, sent, on_demand, selection.usd_per_hour[sent, :, on_demand], missed)

@@ -55,6 +55,9 @@ class Offers:
         self._by_requirements: dict[Requirements, Selection] = {}
         self._selections: dict[tuple[Requirement, ...], Selection] = {}
 
+    def without(self, offerings: Mask) -> "Offers":
+        return Offers(self.market, offerings | np.isinf(self._usd_per_hour))
+
     def within(self, requirements: Requirements) -> Selection:
         if requirements not in self._by_requirements:
             self._by_requirements[requirements] = self._select(requirements)

@@ -126,12 +126,11 @@ class Pass:
         return count
 
     def _open_claim(self, search: ClaimSearch, allowed: Allowed) -> Fit | None:
-        lower_floors = self.supply.karpenter.min_values_policy == "BestEffort"
         for pool in self.supply.pools:
             if search.may_use(pool):
                 allowance = self.allowance(pool)
                 claim = Claim(len(self.claims), pool, allowance.types())
-                if fit := search.first_fit(claim, allowed, lower_floors=lower_floors):
+                if fit := search.first_fit(claim, allowed):
                     allowance.charge(fit.types)
                     self.claims.append(claim)
                     return fit

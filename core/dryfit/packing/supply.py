@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
+from functools import cached_property, reduce
 from operator import or_
 
 import numpy as np
@@ -15,10 +15,10 @@ from dryfit.model.pools import NodePool
 from dryfit.model.quantities import CPU, MEMORY, PODS, add_resources
 from dryfit.model.requirements import Requirements
 from dryfit.model.scenario import Scenario
-from dryfit.model.selectors import Toleration, first_untolerated
+from dryfit.model.selectors import FloorPolicy, Toleration, first_untolerated
 from dryfit.model.settings import KarpenterSettings, Settings
 from dryfit.model.shapes import Shape
-from dryfit.packing.masks import TypeSet, to_indices
+from dryfit.packing.masks import TypeSet, to_indices, to_set
 from dryfit.packing.offers import Offers, offerings_hit
 from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
 from dryfit.packing.type_index import TypeIndex
@@ -31,23 +31,25 @@ class PoolSupply:
     """One NodePool with its types, prices and DaemonSet overhead."""
 
     def __init__(
-        self, pool: NodePool, index: TypeIndex, offers: Offers, daemons: Iterable[Shape], *, by_type: bool
+        self, pool: NodePool, index: TypeIndex, offers: Offers, daemons: Iterable[Shape], karpenter: KarpenterSettings
     ) -> None:
         self.pool = pool
         self.name = pool.name
         self.index = index
         self.sizes = index.sizes
-        self.offers = offers
+        self._outside_groups = _outside_groups(pool, index)
+        self.offers = offers if self._outside_groups is None else offers.without(self._outside_groups)
+        self.floor_policies = _floor_policies(pool, karpenter)
         self.labels = {**pool.labels, labels.NODEPOOL: pool.name, labels.NODE_CLASS: pool.node_class}
         self.requirements = Requirements.of(pool.requirements, {**self.labels, labels.HOSTNAME: _UNBORN_HOSTNAME})
         self.daemons = tuple(filter(self._may_run, daemons))
         shared = self.daemons
-        if by_type:
+        if karpenter.traits.daemons_by_type:
             shared, self.index = (), self._less_daemons(index)
         self.overhead = add_resources({CPU: 0, MEMORY: 0, PODS: len(shared)}, *(daemon.requests for daemon in shared))
         self.host_ports = tuple(port for daemon in self.daemons for port in daemon.host_ports)
         self.cpu, self.memory, self.pods = (self.index.allocatable(resource) for resource in (CPU, MEMORY, PODS))
-        self.selection = offers.within(self.requirements)
+        self.selection = self.offers.within(self.requirements)
         self.allows_spot = self.requirements.get(labels.CAPACITY_TYPE).has(labels.SPOT)
         self._types: dict[Requirements, TypeSet] = {}
         self.types = self.types_for(self.requirements) & self.index.fitting(self.overhead)
@@ -60,10 +62,25 @@ class PoolSupply:
             types = self.index.usable & self.index.matching(requirements) & self.offers.within(requirements).types
             return self._types.setdefault(requirements, types)
 
+    def listed_types_for(self, requirements: Requirements) -> TypeSet:
+        """The types that match and are sold, whether or not any is available now."""
+        return self.index.usable & self.index.matching(requirements) & self._listed.within(requirements).types
+
+    def types_in_groups(self) -> TypeSet:
+        outside = self._outside_groups
+        return self.index.all if outside is None else to_set(~np.asarray(outside.all(axis=(1, 2))))
+
+    @cached_property
+    def _listed(self) -> Offers:
+        return Offers(self.offers.market, self._outside_groups)
+
     def domains(self, key: str) -> set[str]:
         """The values of a label that Karpenter spreads over: whether they have capacity plays no part."""
         requirement = Requirements.of(self.pool.requirements, self.pool.labels).get(key)
         of_types = {v for v, types in self.index.sets_of(key).items() if types and v is not None and requirement.has(v)}
+        if self._outside_groups is not None and of_types:
+            pinned = {value: self.requirements.narrowed(key, frozenset([value])) for value in of_types}
+            return {value for value, narrowed in pinned.items() if narrowed and self.listed_types_for(narrowed)}
         return of_types if requirement.complement else of_types | requirement.values
 
     def _less_daemons(self, index: TypeIndex) -> TypeIndex:
@@ -81,6 +98,26 @@ class PoolSupply:
         # Karpenter sums the overhead before the claim has a hostname.
         unnamed = Requirements.of(self.pool.requirements, self.labels)
         return any(unnamed.joined(wanted) for wanted in required_alternatives(daemon.template))
+
+
+def _outside_groups(pool: NodePool, index: TypeIndex) -> Mask | None:
+    """The offerings that none of the pool's requirement groups allows; None if it has no groups."""
+    if not pool.requirement_groups:
+        return None
+    on_sale = Offers(index.market)
+    outside = np.ones(index.market.usd_per_hour.shape, dtype=np.bool_)
+    for group in pool.requirement_groups:
+        requirements = Requirements.of(group.requirements)
+        types = to_indices(index.matching(requirements))
+        outside[types] &= np.isinf(on_sale.within(requirements).usd_per_hour[types])
+    return outside
+
+
+def _floor_policies(pool: NodePool, karpenter: KarpenterSettings) -> dict[str, FloorPolicy]:
+    """By key. Of several floors on one key, the highest decides."""
+    default: FloorPolicy = "DoNotSchedule" if karpenter.min_values_policy == "Strict" else "ScheduleAnyways"
+    floors = sorted((each for each in pool.requirements if each.min_values), key=lambda each: each.min_values or 0)
+    return {labels.stable_key(floor.key): floor.when_unsatisfiable or default for floor in floors}
 
 
 class Supply:
@@ -117,9 +154,9 @@ class SupplyBuilder:
         self._latest: dict[str, tuple[dict[int, int], TypeIndex]] = {}
 
     def build(self, scenario: Scenario, daemons: Sequence[Shape], unavailable: Mask, learned: LearnedMemory) -> Supply:
-        offers, by_type = Offers(self.market, unavailable), self._karpenter.traits.daemons_by_type
+        offers = Offers(self.market, unavailable)
         pools = [
-            PoolSupply(pool, self._index(scenario.node_class_of(pool), learned), offers, daemons, by_type=by_type)
+            PoolSupply(pool, self._index(scenario.node_class_of(pool), learned), offers, daemons, self._karpenter)
             for pool in scenario.pools
         ]
         return Supply(self._catalog, self._karpenter, pools)

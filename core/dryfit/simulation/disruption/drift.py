@@ -24,7 +24,8 @@ def drift_cause(instance: Instance, pool: NodePool, node_class: NodeClass) -> st
         or set(born.startup_taints) != set(pool.startup_taints)
     ):
         return "the NodePool's template changed"
-    if not Requirements.of(pool.requirements).accepts(instance.labels):
+    groups = [group.requirements for group in pool.requirement_groups] or [()]
+    if not any(Requirements.of(pool.requirements + group).accepts(instance.labels) for group in groups):
         return "the NodePool's requirements no longer allow it"
     if instance.node_class.model_copy(update={"source": node_class.source}) != node_class:
         return "the EC2NodeClass changed"
