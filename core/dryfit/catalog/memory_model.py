@@ -1,0 +1,79 @@
+"""How much of a type's advertised memory the hypervisor and the kernel take: a linear model.
+
+data/fit_memory.py fits the coefficients, and docs/memory.md explains the terms.
+"""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Self
+
+import numpy as np
+
+from dryfit import locations
+from dryfit.catalog.columns import Catalog, Ints
+from dryfit.model.quantities import MIB
+
+MODEL_PATH = locations.DATA_FOLDER / "memory-model.json"
+KIB = 1024
+
+_CPU_MAKER = "karpenter.k8s.aws/instance-cpu-manufacturer"
+_FAMILY = re.compile(r"([a-z]*)([0-9]*)")
+_FIRST_LATE_GENERATION = 6
+# With memory above the 32-bit address range, Linux sets a DMA bounce buffer aside. Graviton maps only 1 GiB below it.
+_BOUNCE_BUFFER_ABOVE_MIB = {"amd64": 3840, "arm64": 1024}
+
+Terms = dict[str, float]
+
+
+def terms_of(catalog: Catalog, type_index: int) -> Terms:
+    """The MiB that a type loses is the sum of these, each times its coefficient. A name is a kind, then a group."""
+    mib, arch = int(catalog.memory_mib[type_index]), str(catalog.arch[type_index])
+    platform = str(catalog.hypervisor[type_index]) or "metal"
+    maker = catalog.labels[_CPU_MAKER].value_of(type_index) or arch
+    shares = ["pages", f"platform {platform}", f"maker {platform} {maker}"]
+    if platform == "nitro":
+        shares += _nitro_groups(catalog.names[type_index].partition(".")[0], maker)
+    return dict.fromkeys(shares, mib / 100) | {
+        "kernel": 1,
+        "firmware": platform != "xen",
+        "bounce-buffer": mib > _BOUNCE_BUFFER_ABOVE_MIB[arch],
+        "metal": platform == "metal",
+        "vcpu": int(catalog.vcpus[type_index]),
+    }
+
+
+def _nitro_groups(family: str, maker: str) -> list[str]:
+    """Nitro keeps a share that goes with the host. A family that the fit never saw gets that of its relatives."""
+    category, digits = _FAMILY.findall(family)[0]
+    generation = int(digits or 0)
+    era = "late" if generation >= _FIRST_LATE_GENERATION else "early"
+    return [
+        f"era {maker} {era}",
+        f"category {category}",
+        f"generation {maker} {generation}",
+        f"series {maker} {category}{generation}",
+        f"family {family}",
+    ]
+
+
+@dataclass(frozen=True)
+class MemoryModel:
+    coefficients: Mapping[str, float]  # a term without one counts for nothing
+    published_kib: Mapping[str, int]  # measurements of the few types that Karpenter's default overestimates
+
+    @classmethod
+    @cache
+    def embedded(cls) -> Self:
+        stored = json.loads(MODEL_PATH.read_text(encoding="utf-8"))
+        return cls(stored["coefficients"], stored["published_kib"])
+
+    def capacity_bytes(self, catalog: Catalog) -> Ints:
+        kib = [self.published_kib.get(name) or self._fitted_kib(catalog, at) for at, name in enumerate(catalog.names)]
+        return np.array(kib, dtype=np.int64) * KIB
+
+    def _fitted_kib(self, catalog: Catalog, type_index: int) -> int:
+        lost_mib = sum(self.coefficients.get(name, 0) * value for name, value in terms_of(catalog, type_index).items())
+        return max(0, round((catalog.memory_mib.item(type_index) - lost_mib) * MIB / KIB))
