@@ -16,7 +16,7 @@ from pages.ui import session, startup, widgets
 _QUICK_S = 2.0  # a job that ends this soon never shows a progress bar
 _POLL_S = 0.5
 _MAX_BUSY_CORES = 4
-_RESULTS_KEPT = 8
+_RESULTS_KEPT = 24
 
 _T = TypeVar("_T")
 
@@ -33,12 +33,15 @@ def current_run(result: session.Result) -> Run | None:
     return outcome(result, simulate, name="simulation", doing="Simulating")
 
 
-def outcome(result: session.Result, function: Callable[..., _T], *args: Hashable, name: str, doing: str) -> _T | None:
+def outcome(
+    result: session.Result, function: Callable[..., _T], *args: Hashable, name: str, doing: str, subject: str = ""
+) -> _T | None:
     """`function(scenario, *args, catalog=, progress=, cancelled=)` from a worker, run once for this text.
 
     Until there is a result, this draws progress, or why there is none, and gives None. A visitor has one job of each
-    `name`, a noun: asking for another cancels it.
+    `name`, a noun, and `subject`: asking for another cancels it.
     """
+    noun, name = name, f"{name}-{subject}" if subject else name
     key = (function, result.text, args)
     slot = _slots().get(name)
     if slot is None or slot.key != key:
@@ -49,7 +52,7 @@ def outcome(result: session.Result, function: Callable[..., _T], *args: Hashable
     # One element whatever the state, so that what follows keeps its place.
     with st.container(key=f"job-{name}"):
         if slot.ticket is None:
-            st.info(f"The {name} was cancelled.", icon=":material/cancel:")
+            st.info(f"The {noun} was cancelled.", icon=":material/cancel:")
         elif not slot.ticket.job.wait(0):
             _progress(name, doing)
             return None
@@ -59,7 +62,7 @@ def outcome(result: session.Result, function: Callable[..., _T], *args: Hashable
             except InputError as error:
                 widgets.problem_list(error.problems, result.text, key=f"{name}-errors")
             except JobError as error:
-                widgets.card(f"The {name} failed", [(str(error), "")], "error")
+                widgets.card(f"The {noun} failed", [(str(error), "")], "error")
         st.button("Run again", key=f"again-{name}", on_click=_drop, args=(name,))
     return None
 

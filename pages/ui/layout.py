@@ -15,12 +15,14 @@ def set_up() -> None:
     st.set_page_config(page_title="dryfit", page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=200)
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(_HERE / "style.css")
+    _undo_and_redo()
 
 
 def header(title: str, question: str) -> None:
     """`question` is the one that the page answers."""
     st.title(title, anchor=False)
     st.caption(question)
+    _last_change()
 
 
 def current_result() -> session.Result | None:
@@ -46,3 +48,25 @@ def start_page(title: str, question: str) -> session.Result:
     if result is None:
         st.stop()
     return result
+
+
+def _undo_and_redo() -> None:
+    history = session.history()
+    with st.sidebar.container(horizontal=True, gap="medium", wrap=False):
+        for name, step, is_possible in (
+            ("undo", history.undo, history.can_undo),
+            ("redo", history.redo, history.can_redo),
+        ):
+            icon = f":material/{name}:"
+            st.button(name.title(), key=name, on_click=step, disabled=not is_possible, icon=icon, type="tertiary")
+
+
+def _last_change() -> None:
+    history = session.history()
+    # One slot whether or not there is a change, so that the page below keeps its place.
+    slot = st.empty()
+    if change := history.announced:
+        with slot.container(key="applied", horizontal=True, vertical_alignment="center", wrap=False):
+            widgets.card(f"Applied: {change.title}", [(change.summary, "")] if change.summary else [], "good")
+            st.button("Undo", key="undo-applied", on_click=history.undo, icon=":material/undo:")
+            st.button("Keep", key="keep-applied", on_click=history.acknowledge, type="tertiary")

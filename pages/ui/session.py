@@ -16,6 +16,7 @@ from dryfit.formats import loads
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Scenario
 from pages.ui import startup
+from pages.ui.history import Change, History
 
 TEXT_NAME = "editor"  # the file that problems in the text name
 
@@ -48,7 +49,7 @@ class Result:
 
 @dataclass
 class _Session:
-    text: str
+    history: History
     evaluated_text: str | None = None
     last_good: Result | None = None
     errors: tuple[Problem, ...] = ()
@@ -57,14 +58,21 @@ class _Session:
 
 
 def text() -> str:
-    return _session().text
+    return _session().history.current.text
 
 
-def set_text(new_text: str) -> None:
-    """Replace the scenario. Call it from a widget's callback, or follow it with `st.rerun()`."""
+def set_text(new_text: str, *, title: str = "", summary: str = "") -> None:
+    """Replace the scenario. Call it from a widget's callback, or follow it with `st.rerun()`.
+
+    Any change can be undone. One with a `title` is also announced, with its `summary`, at the top of every page.
+    """
     session = _session()
-    session.text = new_text
+    session.history.record(Change(new_text, title, summary))
     session.unread_files = ()
+
+
+def history() -> History:
+    return _session().history
 
 
 def result() -> Result | None:
@@ -96,13 +104,13 @@ def theme() -> Theme:
 def _session() -> _Session:
     if "session" not in st.session_state:
         opened = startup.opening_text()
-        st.session_state["session"] = _Session(opened.text, unread_files=opened.unread)
+        st.session_state["session"] = _Session(History(opened.text), unread_files=opened.unread)
     return cast(_Session, st.session_state["session"])
 
 
 def _evaluated() -> _Session:
     session = _session()
-    current = session.text
+    current = text()
     if session.evaluated_text != current:
         try:
             session.last_good = _evaluate(current) if current.strip() else None

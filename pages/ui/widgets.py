@@ -17,7 +17,7 @@ from dryfit.formats.csv_out import to_csv
 from dryfit.model.problems import Problem
 from pages.ui import session
 
-Tone = Literal["error", "warning", "neutral"]
+Tone = Literal["error", "warning", "neutral", "good"]
 
 _MAX_PROBLEM_CARDS = 20
 _MAX_SOURCE_LINE_CHARS = 200
@@ -55,6 +55,12 @@ def choice(label: str, titles: Mapping[str, str], *, key: str) -> str:
 def card(title: str, points: Iterable[tuple[str, str]], tone: Tone = "neutral") -> None:
     """Each point is a sentence and what to do about it, which may be empty."""
     st.html(_card(title, points, tone))
+
+
+def before_and_after(title: str, sentence: str, changes: Iterable[tuple[str, str]]) -> None:
+    """A card with a row of figures, each a label and how it changes."""
+    row = "".join(f"<div><small>{escape(label)}</small>{escape(change)}</div>" for label, change in changes)
+    st.html(_card(title, [(sentence, "")] if sentence else [], "good", f'<div class="dryfit-changes">{row}</div>'))
 
 
 def metric(label: str, value: str, *, key: str, detail: str = "", help: str | None = None) -> None:

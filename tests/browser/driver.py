@@ -124,6 +124,39 @@ class Dashboard:
     def open_example(self, title):
         self.choose("example", title)
 
+    def apply_first_fix(self, title=None):
+        """Applies the page's first fix, or the first whose title holds `title`, and waits for the new result."""
+        fixes = self.page.locator('[class*="st-key-fix-"]')
+        fix = (fixes.filter(has=self.page.locator("strong", has_text=title)) if title else fixes).first
+        ask = self.page.get_by_role("button", name="Find fixes").first
+        expect(fix.or_(ask).first).to_be_visible()
+        self.finish_jobs()
+        while not fix.count() and ask.count():
+            with self.rerun():
+                ask.click()
+            self.finish_jobs()
+        with self.rerun():
+            fix.get_by_role("button", name="Apply").click()
+        expect(self.part("applied")).to_be_visible()
+        return self.finish_jobs()
+
+    def undo(self):
+        with self.rerun():
+            self.part("undo").get_by_role("button").click()
+        return self.finish_jobs()
+
+    def redo(self):
+        with self.rerun():
+            self.part("redo").get_by_role("button").click()
+        return self.finish_jobs()
+
+    def finish_jobs(self):
+        """Waits until the page shows no job in progress. The end of one job can start the next."""
+        in_progress = self.page.locator('[class*="st-key-job-"] [data-testid="stProgress"]')
+        while self.settle() and in_progress.count():
+            expect(in_progress).to_have_count(0)
+        return self
+
     def part(self, key):
         """The widget or container with this Streamlit `key`."""
         return self.page.locator(f".st-key-{key}")

@@ -1,15 +1,19 @@
 """What is wrong with a run, and the changes that a second run shows to cure it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self, TypeVar, cast
 
 from dryfit.advice.checks import checks_by_code
-from dryfit.advice.finding import SEVERITIES, Finding, Proposal
+from dryfit.advice.finding import SEVERITIES, Check, Finding, Proposal
+from dryfit.catalog import Catalog
 from dryfit.formats.editing import Patch, patch_scenario, patch_yaml
 from dryfit.model.problems import InputError
+from dryfit.model.scenario import Scenario
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation import Run, simulate
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
@@ -44,39 +48,118 @@ class Fix:
     after: Outcome
 
 
+@dataclass(frozen=True)
+class Trials:
+    """What came of the changes proposed for a finding."""
+
+    fixes: tuple[Fix, ...]
+    rejected: tuple[tuple[str, str], ...]  # each one's title, and why it is no fix
+
+
+@dataclass(frozen=True)
+class _Rerun:
+    """All that judging a proposal needs. The run itself is large, and is let go."""
+
+    severities: dict[tuple[str, str], str]  # of its findings, by code and object
+    outcome: Outcome
+
+
 def findings(run: Run, codes: Collection[str] | None = None) -> list[Finding]:
     """All of them or those with the given codes, by pods affected, then dollars."""
     checks = {id(check): check for code, check in checks_by_code().items() if codes is None or code in codes}
-    found = (each for check in checks.values() for each in check.find(run) if codes is None or each.code in codes)
+    found = (each for check in checks.values() for each in _found_by(check, run) if codes is None or each.code in codes)
     return sorted(found, key=lambda f: (-f.pods, -f.usd_per_month, SEVERITIES.index(f.severity), f.code, f.object))
 
 
 def fixes(finding: Finding, *, cancelled: Callable[[], bool] | None = None) -> list[Fix]:
     """Simulates each proposal, and keeps those that end the finding without stopping pods or causing an error."""
-    run = finding.run
+    return list(trials(finding, cancelled=cancelled).fixes)
+
+
+def trials(
+    finding: Finding, *, progress: Callable[[float], object] | None = None, cancelled: Callable[[], bool] | None = None
+) -> Trials:
+    """`fixes`, and the proposals that failed. Once `cancelled` says so, it gives those judged so far."""
     proposals = list(checks_by_code()[finding.code].propose(finding))
-    known = {(other.code, other.object) for other in findings(run) if other.severity == "error"} if proposals else set()
-    tried = (_verify(finding, proposal, known, cancelled) for proposal in proposals if not (cancelled and cancelled()))
-    return list(filter(None, tried))
+    kept: list[Fix] = []
+    rejected: list[tuple[str, str]] = []
+
+    def report(share: float) -> None:
+        if progress:
+            progress((len(kept) + len(rejected) + share) / len(proposals))
+
+    for proposal in proposals:
+        try:
+            rerun = _rerun(finding.run, proposal, report, cancelled)
+        except InputError as error:
+            rejected.append((proposal.title, f"the changed manifests are not valid: {error.problems[0].cause}"))
+            continue
+        if rerun is None:
+            break
+        before = _summary(finding.run)
+        if objection := _objection(finding, before, rerun):
+            rejected.append((proposal.title, objection))
+        else:
+            yaml = patch_yaml(finding.run.scenario, proposal.patches)
+            kept.append(Fix(proposal.title, proposal.note, proposal.patches, yaml, before.outcome, rerun.outcome))
+    return Trials(tuple(kept), tuple(rejected))
 
 
-def _verify(
-    finding: Finding, proposal: Proposal, known_errors: set[tuple[str, str]], cancelled: Callable[[], bool] | None
-) -> Fix | None:
-    run = finding.run
-    try:
-        rerun = simulate(patch_scenario(run.scenario, proposal.patches), run.catalog, cancelled=cancelled)
-    except InputError:
-        return None
-    if rerun.was_cancelled:
-        return None
-    for other in findings(rerun):
-        identity = other.code, other.object
-        if identity == (finding.code, finding.object) or (other.severity == "error" and identity not in known_errors):
+def trials_job(
+    scenario: Scenario,
+    finding: Finding,
+    *,
+    catalog: Catalog,
+    progress: Callable[[float], object],
+    cancelled: Callable[[], bool],
+) -> Trials:
+    """`trials` as an executor calls it. The finding's run brings its own scenario and catalog."""
+    return trials(finding, progress=progress, cancelled=cancelled)
+
+
+def _objection(finding: Finding, before: _Rerun, after: _Rerun) -> str:
+    if (finding.code, finding.object) in after.severities:
+        return "the finding remains"
+    for (code, name), severity in after.severities.items():
+        if severity == "error" and before.severities.get((code, name)) != "error":
+            return f"it causes {code} for {name}"
+    if after.outcome.pods_not_running > before.outcome.pods_not_running:
+        return "more pods do not run"
+    return ""
+
+
+def _rerun(
+    run: Run, proposal: Proposal, progress: Callable[[float], object], cancelled: Callable[[], bool] | None
+) -> _Rerun | None:
+    """None if it was cancelled. Findings with one cause propose the same patches, which are simulated once."""
+    memory, key = _memory(run), repr(proposal.patches)
+    if key not in memory:
+        if cancelled and cancelled():
             return None
-    before, after = Outcome.of(run), Outcome.of(rerun)
-    if after.pods_not_running > before.pods_not_running:
-        return None
-    return Fix(
-        proposal.title, proposal.note, proposal.patches, patch_yaml(run.scenario, proposal.patches), before, after
-    )
+        scenario = patch_scenario(run.scenario, proposal.patches)
+        rerun = simulate(scenario, run.catalog, progress=progress, cancelled=cancelled)
+        if rerun.was_cancelled:
+            return None
+        memory[key] = _summary(rerun)
+        _memory(rerun).clear()  # its findings point back at it, which would keep it alive
+    return cast(_Rerun, memory[key])
+
+
+def _summary(run: Run) -> _Rerun:
+    return _once(run, _Rerun, lambda: _Rerun({(f.code, f.object): f.severity for f in findings(run)}, Outcome.of(run)))
+
+
+def _found_by(check: Check, run: Run) -> tuple[Finding, ...]:
+    return _once(run, check.find, lambda: tuple(check.find(run)))
+
+
+def _once(run: Run, key: Hashable, compute: Callable[[], _T]) -> _T:
+    memory = _memory(run)
+    if key not in memory:
+        memory[key] = compute()
+    return cast(_T, memory[key])
+
+
+def _memory(run: Run) -> dict[Hashable, Any]:
+    """Kept on the run like its cached tables: it ends with the run, and is never pickled."""
+    return cast(dict[Hashable, Any], vars(run).setdefault("_review", {}))

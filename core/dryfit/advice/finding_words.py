@@ -1,0 +1,41 @@
+"""A finding's stakes and a fix's effect, in the words that pages and reports share."""
+
+from typing import NamedTuple
+
+from dryfit.advice.finding import Finding
+from dryfit.advice.review import Fix, Outcome
+from dryfit.advice.wording import counted, dollars
+
+
+class Measure(NamedTuple):
+    label: str
+    before: str
+    after: str
+
+    @property
+    def change(self) -> str:
+        return f"{self.before} (same)" if self.before == self.after else f"{self.before} → {self.after}"
+
+
+def stakes(finding: Finding) -> str:
+    """`6 pods, about $120 a month`; empty if neither is at stake."""
+    pods = counted(finding.pods, "pod") if finding.pods else ""
+    cost = f"about {dollars(finding.usd_per_month)} a month" if finding.usd_per_month else ""
+    return ", ".join(filter(None, (pods, cost)))
+
+
+def measures(fix: Fix) -> list[Measure]:
+    before, after = _figures(fix.before), _figures(fix.after)
+    return [Measure(label, before[label], after[label]) for label in before]
+
+
+def effect(fix: Fix) -> str:
+    return "; ".join(f"{measure.label}: {measure.change}" for measure in measures(fix))
+
+
+def _figures(outcome: Outcome) -> dict[str, str]:
+    return {
+        "Pods running": f"{outcome.pods_running:,} of {outcome.pods_running + outcome.pods_not_running:,}",
+        "Estimated monthly cost": dollars(outcome.usd_per_month),
+        "Launches": f"{outcome.launches:,}",
+    }

@@ -1,0 +1,109 @@
+"""A card for each finding, with its verified fixes."""
+
+from collections.abc import Callable, Collection, Sequence
+from hashlib import sha256
+
+import streamlit as st
+
+from dryfit.advice.finding import Finding
+from dryfit.advice.finding_words import effect, measures, stakes
+from dryfit.advice.review import Fix, findings, trials_job
+from dryfit.advice.wording import counted
+from dryfit.formats.editing import patch_text
+from dryfit.model.problems import InputError
+from dryfit.simulation import Run
+from pages.ui import jobs, session, widgets
+
+_CARDS_AT_A_TIME = 10
+# Each fix costs a simulation, so only the first findings of a small run get theirs unasked.
+_UNASKED_CARDS = 3
+_SMALL_RUN_PODS = 3_000
+_SMALL_RUN_LAUNCHES = 500
+_MAX_YAML_LINES = 22
+_YAML_HEIGHT_PX = 440
+
+
+def finding_cards(result: session.Result, run: Run, codes: Collection[str] | None = None) -> list[Finding]:
+    """Draws the findings with these codes, and gives them. With none it draws nothing: the page says what is well."""
+    found = findings(run, codes)
+    cards(result, found)
+    return found
+
+
+def cards(result: session.Result, found: Sequence[Finding], footer: Callable[[Finding], None] | None = None) -> None:
+    """`footer` adds to each card, below its message."""
+    if not found:
+        return
+    list_key = f"cards-{_key(found[0])}"
+    shown = st.session_state.get(list_key, _CARDS_AT_A_TIME)
+    # A fault that a check reports twice gets one card.
+    for rank, (key, finding) in enumerate({_key(each): each for each in found[:shown]}.items()):
+        with st.container(key=f"finding-{finding.code}-{key}", border=True, gap="small"):
+            title = " · ".join(filter(None, (finding.severity.capitalize(), finding.object, stakes(finding))))
+            widgets.card(title, [(finding.message, "")], "neutral" if finding.severity == "info" else finding.severity)
+            if footer:
+                footer(finding)
+            _fixes(result, finding, key, is_unasked=rank < _UNASKED_CARDS and _is_small(finding.run))
+    if len(found) > shown:
+        label = f"Show more ({counted(len(found) - shown, 'finding')} left)"
+        st.button(label, key=f"more-{list_key}", on_click=_remember, args=(list_key, shown + _CARDS_AT_A_TIME))
+
+
+def _fixes(result: session.Result, finding: Finding, key: str, *, is_unasked: bool) -> None:
+    asked_key = f"asked-{key}"
+    if not is_unasked and st.session_state.get(asked_key) != hash(result.text):
+        st.button(
+            "Find fixes",
+            key=f"find-{key}",
+            on_click=_remember,
+            args=(asked_key, hash(result.text)),
+            icon=":material/build:",
+            help="Simulates each change that may help, and offers those that do.",
+        )
+        return
+    tried = jobs.outcome(result, trials_job, finding, name="search for fixes", doing="Trying fixes", subject=key)
+    if tried is None:
+        return
+    for position, fix in enumerate(tried.fixes):
+        _fix(result, fix, f"{key}-{position}")
+    if not tried.fixes:
+        st.caption("No change that dryfit tried helps." if tried.rejected else "dryfit has no change to try for this.")
+    for title, reason in tried.rejected:
+        widgets.note(f"Tried and not offered: {title} ({reason}).")
+
+
+def _fix(result: session.Result, fix: Fix, key: str) -> None:
+    with st.container(key=f"fix-{key}", gap="xsmall"):
+        with st.container(horizontal=True, vertical_alignment="top", wrap=False):
+            widgets.before_and_after(f"Fix: {fix.title}", fix.note, [(m.label, m.change) for m in measures(fix)])
+            # The fix is for the last text that had no errors, and would overwrite the edits made since.
+            is_stale = result.text != session.text()
+            hint = "Mend the errors in the manifests first." if is_stale else None
+            is_clicked = st.button("Apply", key=f"apply-{key}", type="primary", disabled=is_stale, help=hint)
+        if is_clicked:
+            _apply(result, fix, key)
+        with st.expander("YAML", type="compact"):
+            is_long = fix.yaml.count("\n") > _MAX_YAML_LINES
+            st.code(fix.yaml, language="yaml", height=_YAML_HEIGHT_PX if is_long else "content")
+
+
+def _apply(result: session.Result, fix: Fix, key: str) -> None:
+    try:
+        text = patch_text(result.text, fix.patches, session.TEXT_NAME)
+    except InputError as error:
+        widgets.problem_list(error.problems, result.text, key=f"unapplied-{key}")
+    else:
+        session.set_text(text, title=fix.title, summary=effect(fix))
+        st.rerun()
+
+
+def _is_small(run: Run) -> bool:
+    return len(run.pods) <= _SMALL_RUN_PODS and len(run.instances) <= _SMALL_RUN_LAUNCHES
+
+
+def _key(finding: Finding) -> str:
+    return sha256(repr((finding.code, finding.object, finding.message)).encode()).hexdigest()[:12]
+
+
+def _remember(key: str, value: int) -> None:
+    st.session_state[key] = value
