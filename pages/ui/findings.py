@@ -6,7 +6,7 @@ from hashlib import sha256
 import streamlit as st
 
 from dryfit.advice.finding import Finding
-from dryfit.advice.finding_words import effect, measures, stakes
+from dryfit.advice.finding_words import effect, measures, stakes, why_no_fix
 from dryfit.advice.review import Fix, findings, trials_job
 from dryfit.advice.wording import counted
 from dryfit.formats.editing import patch_text
@@ -39,7 +39,9 @@ def cards(result: session.Result, found: Sequence[Finding], footer: Callable[[Fi
     # A fault that a check reports twice gets one card.
     for rank, (key, finding) in enumerate({_key(each): each for each in found[:shown]}.items()):
         with st.container(key=f"finding-{finding.code}-{key}", border=True, gap="small"):
-            title = " · ".join(filter(None, (finding.severity.capitalize(), finding.object, stakes(finding))))
+            title = " · ".join(
+                filter(None, (finding.severity.capitalize(), finding.code, finding.object, stakes(finding)))
+            )
             widgets.card(title, [(finding.message, "")], "neutral" if finding.severity == "info" else finding.severity)
             if footer:
                 footer(finding)
@@ -67,7 +69,7 @@ def _fixes(result: session.Result, finding: Finding, key: str, *, is_unasked: bo
     for position, fix in enumerate(tried.fixes):
         _fix(result, fix, f"{key}-{position}")
     if not tried.fixes:
-        st.caption("No change that dryfit tried helps." if tried.rejected else "dryfit has no change to try for this.")
+        st.caption(why_no_fix(tried))
     for title, reason in tried.rejected:
         widgets.note(f"Tried and not offered: {title} ({reason}).")
 

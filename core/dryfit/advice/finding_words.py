@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dryfit.advice.finding import Finding
-from dryfit.advice.review import Fix, Outcome
+from dryfit.advice.review import Fix, Outcome, Trials
 from dryfit.advice.wording import counted, dollars
 
 
@@ -22,6 +22,16 @@ def stakes(finding: Finding) -> str:
     pods = counted(finding.pods, "pod") if finding.pods else ""
     cost = f"about {dollars(finding.usd_per_month)} a month" if finding.usd_per_month else ""
     return ", ".join(filter(None, (pods, cost)))
+
+
+def place(finding: Finding) -> str:
+    """`pools.yaml:12`; empty if no manifest is at fault."""
+    source = finding.source
+    return f"{source.file}:{source.line}" if source.line else source.file
+
+
+def why_no_fix(tried: Trials) -> str:
+    return "No change that dryfit tried helps." if tried.rejected else "dryfit has no change to try for this."
 
 
 def measures(fix: Fix) -> list[Measure]:

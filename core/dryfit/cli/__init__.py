@@ -2,6 +2,7 @@
 
 import typer
 
+from dryfit.cli.check import check
 from dryfit.cli.plan import plan
 from dryfit.cli.serve import serve
 from dryfit.cli.simulate import simulate
@@ -18,6 +19,7 @@ for command in (
     serve,
     plan,
     simulate,
+    check,
 ):
     app.command()(exits_on_bad_input(command))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import re
 import sys
+import textwrap
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, ParamSpec
 
@@ -59,7 +60,7 @@ def print_line(text: str, style: str = "", indent: int = 0) -> None:
 
 def print_table(frame: pd.DataFrame, *, fit: bool = True) -> None:
     """Without `fit`, a row is one line however narrow the terminal: for tables of many columns."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    table = _table()
     columns = [column(name) for name in frame.columns]
     for shown_as, dtype in zip(columns, frame.dtypes, strict=True):
         table.add_column(_literal(shown_as.title), justify="right" if dtype.kind in "iuf" else "left", overflow="fold")
@@ -68,6 +69,21 @@ def print_table(frame: pd.DataFrame, *, fit: bool = True) -> None:
     for row in frame.itertuples(index=False, name=None):
         table.add_row(*(_literal(cell(shown_as, value)) for shown_as, value in zip(columns, row, strict=True)))
     _console(fit=fit).print(table)
+
+
+def print_rows(titles: Iterable[str], rows: Iterable[Iterable[str]]) -> None:
+    """A table of text, without the wait for pandas."""
+    table = _table()
+    for title in titles:
+        table.add_column(_literal(title), overflow="fold")
+    for row in rows:
+        table.add_row(*map(_literal, row))
+    _console().print(table)
+
+
+def print_code(text: str, indent: int) -> None:
+    """Never wrapped, so that it can be copied."""
+    _console().print(_literal(textwrap.indent(text.rstrip(), " " * indent), "dim"), soft_wrap=True)
 
 
 def print_blocked(heading: str, blocked: Sequence[Blocked]) -> None:
@@ -92,6 +108,10 @@ def print_data(text: str) -> None:
     sys.stdout.flush()
     sys.stdout.buffer.write(text.encode())
     sys.stdout.buffer.flush()
+
+
+def _table() -> Table:
+    return Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
 
 
 def _console(*, stderr: bool = False, fit: bool = True) -> Console:

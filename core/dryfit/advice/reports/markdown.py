@@ -1,0 +1,67 @@
+"""A report as GitHub-flavoured Markdown, for a pull request or a job summary."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from dryfit.advice.assumptions import price_note
+from dryfit.advice.finding_words import measures, place, stakes, why_no_fix
+from dryfit.advice.reports.report import Entry, Report
+from dryfit.advice.review import Fix
+
+# Inline markup and formulas; then what starts a link or an emoji, a list or a rule.
+_MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|:(?=\S)|(?<=www)\.|^[-+=]", re.IGNORECASE)
+_LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
+# GitHub finds mentions and issue numbers after it has removed the escapes.
+_REFERENCE = re.compile(r"[@#](?=\w)")
+_SPACE_OR_CONTROL = re.compile(r"[\s\x00-\x1f\x7f-\x9f]+")
+
+
+def to_markdown(report: Report) -> str:
+    return "\n\n".join(_blocks(report)) + "\n"
+
+
+def _blocks(report: Report) -> Iterator[str]:
+    yield f"## dryfit: {report.headline}"
+    if report.entries:
+        found = (entry.finding for entry in report.entries)
+        yield _table(
+            ["Severity", "Code", "Object", "At stake"], ([f.severity, f.code, f.object, stakes(f)] for f in found)
+        )
+    for entry in report.entries:
+        yield from _entry(entry)
+    if report.warnings:
+        yield "### Warnings about the input"
+        yield "\n".join(f"- {_literal(str(warning))}" for warning in report.warnings)
+    yield from map(_literal, report.notes)
+    if report.entries:
+        yield _literal(price_note(report.run.catalog))
+
+
+def _entry(entry: Entry) -> Iterator[str]:
+    finding = entry.finding
+    yield f"### {finding.code}: {_literal(finding.object)}"
+    yield _literal(" · ".join(filter(None, (finding.severity.capitalize(), place(finding)))))
+    yield _literal(finding.message)
+    for fix in entry.fixes:
+        yield from _fix(fix)
+    if entry.trials and not entry.fixes:
+        yield why_no_fix(entry.trials)
+
+
+def _fix(fix: Fix) -> Iterator[str]:
+    yield f"#### Fix: {_literal(fix.title)}"
+    if fix.note:
+        yield _literal(fix.note)
+    yield _table(["", "Before", "After"], measures(fix))
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", fix.yaml))])
+    yield f"<details><summary>YAML</summary>\n\n{fence}yaml\n{fix.yaml.rstrip()}\n{fence}\n\n</details>"
+
+
+def _table(titles: list[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = [titles, ["---"] * len(titles), *(map(_literal, row) for row in rows)]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _literal(text: str) -> str:
+    escaped = _MARKUP.sub(r"\\\g<0>", _SPACE_OR_CONTROL.sub(" ", text).strip())
+    return _REFERENCE.sub(r"\g<0>&#8203;", _LIST_NUMBER.sub(r"\1\\\2", escaped))

@@ -1,0 +1,104 @@
+"""`dryfit check`."""
+
+import json
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from dryfit.advice.assumptions import price_note
+from dryfit.advice.finding_words import effect, place, stakes, why_no_fix
+from dryfit.advice.reports.markdown import to_markdown
+from dryfit.advice.reports.report import Entry, Report, affordable_findings, report_of
+from dryfit.advice.reports.sarif import to_sarif
+from dryfit.catalog import load_catalog
+from dryfit.cli import terminal
+from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.formats import load
+from dryfit.simulation import simulate
+
+EXIT_FINDINGS = 1
+
+_STYLES = {"error": "bold red", "warning": "bold yellow", "info": "bold"}
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    JSON = "json"
+    MARKDOWN = "markdown"
+    SARIF = "sarif"
+
+
+class Threshold(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    INFO = "info"
+
+
+def check(
+    paths: Paths,
+    output: Annotated[Format, typer.Option("--format", help="How to write the findings.")] = Format.TABLE,
+    fail_on: Annotated[
+        Threshold, typer.Option(help="Exit 1 if there is a finding of this severity or above.")
+    ] = Threshold.ERROR,
+    no_fixes: Annotated[bool, typer.Option("--no-fixes", help="Look for no fix: each costs a simulation.")] = False,
+    all_fixes: Annotated[
+        bool, typer.Option("--all-fixes", help="Look for every finding's fixes, however large the input.")
+    ] = False,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Simulate the scenario, and report what goes wrong, with fixes that a second simulation confirms."""
+    if no_fixes and all_fixes:
+        raise typer.BadParameter("it contradicts --no-fixes", param_hint="--all-fixes")
+    scenario, instance_types = load(*paths), load_catalog(catalog)
+    with watching("Simulating") as (progress, cancelled):
+        run = simulate(scenario, instance_types, progress=progress, cancelled=cancelled)
+    if not cancelled():
+        most_fixed = None if all_fixes else 0 if no_fixes else affordable_findings(run)
+        with watching("Trying fixes") as (progress, cancelled):
+            report = report_of(run, most_fixed, progress=progress, cancelled=cancelled)
+    if cancelled():  # part of a report could pass for a clean one
+        raise typer.Exit(EXIT_INTERRUPTED)
+    _write(report, output)
+    if report.fails(fail_on.value):
+        raise typer.Exit(EXIT_FINDINGS)
+
+
+def _write(report: Report, output: Format) -> None:
+    terminal.print_problems(report.warnings)
+    if output is Format.TABLE:
+        _print_report(report)
+    elif output is Format.MARKDOWN:
+        terminal.print_data(to_markdown(report))
+    else:
+        document = report.to_dict() if output is Format.JSON else to_sarif(report)
+        terminal.print_data(json.dumps(document, indent=2) + "\n")
+
+
+def _print_report(report: Report) -> None:
+    for entry in report.entries:
+        _print_entry(entry)
+    if report.entries:
+        found = (entry.finding for entry in report.entries)
+        rows = ([each.severity, each.code, each.object, stakes(each)] for each in found)
+        terminal.print_rows(["Severity", "Code", "Object", "At stake"], rows)
+        terminal.print_line(f"\n{price_note(report.run.catalog)}", "dim")
+    for note in report.notes:
+        terminal.print_line(note, "yellow")
+    terminal.print_line(report.headline, "bold")
+
+
+def _print_entry(entry: Entry) -> None:
+    finding = entry.finding
+    title = ": ".join(filter(None, (place(finding), finding.severity, finding.code, finding.object)))
+    terminal.print_line(title, _STYLES[finding.severity])
+    terminal.print_line(finding.message, indent=2)
+    for fix in entry.fixes:
+        terminal.print_line(f"Fix: {fix.title}", "cyan", indent=2)
+        for line in filter(None, (effect(fix), fix.note)):
+            terminal.print_line(line, indent=4)
+        terminal.print_code(fix.yaml, indent=6)
+    if entry.trials and not entry.fixes:
+        terminal.print_line(why_no_fix(entry.trials), "dim", indent=2)
+    terminal.print_line("")

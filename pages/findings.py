@@ -1,0 +1,56 @@
+"""Findings: everything that goes wrong in the run, and what cures it."""
+
+import streamlit as st
+
+from dryfit.advice.checks import checks_by_code
+from dryfit.advice.finding import SEVERITIES, Finding
+from dryfit.advice.reports.report import finding_table, headline
+from dryfit.advice.review import findings
+from dryfit.advice.wording import counted, elapsed
+from pages.ui import jobs, layout, widgets
+from pages.ui.findings import cards
+
+# The page that draws each code's cause. The Timeline shows the rest.
+PAGE_CODES = {
+    "Quotas": ["quota-blocked"],
+    "Capacity": ["memory-overestimate", "launch-loop"],
+    "NodePools": ["pool-overlap"],
+    "Flexibility": ["min-values-unsatisfied", "low-flexibility"],
+    "Volumes": ["volume-limit"],
+}
+
+
+def link_to_page(finding: Finding) -> None:
+    title = next((title for title, codes in PAGE_CODES.items() if finding.code in codes), "Timeline")
+    st.page_link(f"pages/{title.lower()}.py", label=f"See it on the {title} page", icon=":material/arrow_forward:")
+
+
+result = layout.start_page("Findings", "What goes wrong, what does it cost, and which change cures it?")
+run = jobs.current_run(result)
+if run is None:
+    st.stop()
+
+found = findings(run)
+meanings = [f"{code}: {check.codes[code]}" for code, check in sorted(checks_by_code().items())]
+if found:
+    st.subheader(headline(run, found), anchor=False)
+    st.caption("By pods affected, then dollars. A fix is offered only if a second simulation shows that it works.")
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        titles = {"all": "All"} | {severity: severity.capitalize() for severity in SEVERITIES}
+        severity = widgets.choice("Severity", titles, key="severity")
+        shown = [finding for finding in found if severity in ("all", finding.severity)]
+        widgets.csv_button(finding_table(shown), name="findings")
+    if not shown:
+        st.caption("No finding has this severity.")
+    cards(result, shown, link_to_page)
+else:
+    with st.container(key="clean"):
+        sentence = f"In {elapsed(run.end_s)} simulated, dryfit met none of the {counted(len(meanings), 'fault')} below."
+        advice = "That covers this demand only. Add a peak or an outage on the Timeline page to test more."
+        widgets.card("No findings", [(sentence, advice)], "good")
+
+if warnings := result.plan.warnings:
+    with st.expander(f"{counted(len(warnings), 'warning')} about the manifests", icon=":material/warning:"):
+        widgets.problem_list(warnings, result.text, key="warnings")
+with st.expander("What dryfit looks for", expanded=not found):
+    widgets.bullets(meanings)
