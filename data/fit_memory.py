@@ -13,11 +13,10 @@ from pathlib import Path
 
 import numpy as np
 
-from dryfit.catalog import Catalog, estimate_sizes, load_catalog
+from dryfit.catalog import Catalog, load_catalog
 from dryfit.catalog.columns import Floats, Mask
-from dryfit.catalog.memory_model import KIB, MODEL_PATH, terms_of
-from dryfit.model.node_classes import NodeClass
-from dryfit.model.quantities import MEMORY
+from dryfit.catalog.memory_model import MODEL_PATH, estimated_capacity_bytes, terms_of
+from dryfit.model.quantities import KIB
 from dryfit.model.settings import KarpenterSettings
 
 CREDIT = "Fitted to measurements by Spare Cores (https://github.com/SpareCores/sc-inspector-data), CC BY-SA 4.0"
@@ -65,7 +64,7 @@ class Sample:
 
 
 def overestimated(catalog: Catalog, measured_kib: Mapping[str, int]) -> dict[str, int]:
-    expected = estimate_sizes(catalog, NodeClass(name="default"), KarpenterSettings()).capacity[MEMORY]
+    expected = estimated_capacity_bytes(catalog, KarpenterSettings())
     known = sorted(measured_kib.keys() & catalog.index.keys())
     return {name: measured_kib[name] for name in known if measured_kib[name] * KIB < expected[catalog.index[name]]}
 

@@ -14,16 +14,20 @@ import numpy as np
 
 from dryfit import locations
 from dryfit.catalog.columns import Catalog, Ints
-from dryfit.model.quantities import MIB
+from dryfit.catalog.sizes import estimate_sizes
+from dryfit.model.node_classes import NodeClass
+from dryfit.model.quantities import KIB, MEMORY, MIB
+from dryfit.model.settings import KarpenterSettings
 
 MODEL_PATH = locations.DATA_FOLDER / "memory-model.json"
-KIB = 1024
 
 _CPU_MAKER = "karpenter.k8s.aws/instance-cpu-manufacturer"
 _FAMILY = re.compile(r"([a-z]*)([0-9]*)")
 _FIRST_LATE_GENERATION = 6
 # With memory above the 32-bit address range, Linux sets a DMA bounce buffer aside. Graviton maps only 1 GiB below it.
 _BOUNCE_BUFFER_ABOVE_MIB = {"amd64": 3840, "arm64": 1024}
+# A fitted figure this little below Karpenter's default estimate is no evidence that the estimate is too high.
+_TOO_CLOSE_TO_CALL = 0.0025
 
 Terms = dict[str, float]
 
@@ -59,6 +63,11 @@ def _nitro_groups(family: str, maker: str) -> list[str]:
     ]
 
 
+def estimated_capacity_bytes(catalog: Catalog, karpenter: KarpenterSettings) -> Ints:
+    """Karpenter's estimate, which is the same in every node class."""
+    return estimate_sizes(catalog, NodeClass(name="default"), karpenter).capacity[MEMORY]
+
+
 @dataclass(frozen=True)
 class MemoryModel:
     coefficients: Mapping[str, float]  # a term without one counts for nothing
@@ -71,8 +80,11 @@ class MemoryModel:
         return cls(stored["coefficients"], stored["published_kib"])
 
     def capacity_bytes(self, catalog: Catalog) -> Ints:
-        kib = [self.published_kib.get(name) or self._fitted_kib(catalog, at) for at, name in enumerate(catalog.names)]
-        return np.array(kib, dtype=np.int64) * KIB
+        fitted = np.array([self._fitted_kib(catalog, at) for at in range(len(catalog.names))], dtype=np.int64) * KIB
+        estimated = estimated_capacity_bytes(catalog, KarpenterSettings())
+        is_too_close = (fitted < estimated) & (fitted > estimated * (1 - _TOO_CLOSE_TO_CALL))
+        published = np.array([self.published_kib.get(name, 0) for name in catalog.names], dtype=np.int64) * KIB
+        return np.select([published > 0, is_too_close], [published, estimated], fitted)
 
     def _fitted_kib(self, catalog: Catalog, type_index: int) -> int:
         lost_mib = sum(self.coefficients.get(name, 0) * value for name, value in terms_of(catalog, type_index).items())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dryfit.catalog.columns import Catalog
 from dryfit.catalog.loading import load_catalog
+from dryfit.catalog.real_memory import measured_or_predicted_bytes, memory_sources
 from dryfit.catalog.sizes import estimate_sizes
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, NVIDIA_GPU, PODS
@@ -29,6 +30,8 @@ def node_sizes(scenario: Scenario, catalog: Catalog | None = None) -> pd.DataFra
             "launchable": sizes.launchable,
             "capacity_cpu_milli": sizes.capacity[CPU],
             "capacity_memory_bytes": sizes.capacity[MEMORY],
+            "real_capacity_memory_bytes": measured_or_predicted_bytes(catalog, node_class, scenario.settings),
+            "real_memory_source": memory_sources(catalog, node_class, scenario.settings),
             "capacity_storage_bytes": sizes.capacity[EPHEMERAL_STORAGE],
             "cpu_milli": sizes.allocatable[CPU],
             "memory_bytes": sizes.allocatable[MEMORY],
