@@ -1,5 +1,7 @@
 """The command line: a file for each command."""
 
+import gc
+
 import typer
 
 from dryfit.cli.check import check
@@ -25,4 +27,5 @@ for command in (
 
 
 def main() -> None:
+    gc.freeze()  # what was imported stays, so the collector need not scan it again
     app(prog_name="dryfit")

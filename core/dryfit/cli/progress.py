@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import Progress
 
 EXIT_INTERRUPTED = 130
 
@@ -23,8 +22,19 @@ def watching(doing: str) -> Iterator[tuple[Callable[[float], None], Callable[[],
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:
-        with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
-            task = bar.add_task(doing, total=1)
-            yield (lambda share: bar.update(task, completed=share)), interrupted.is_set
+        with _bar(doing) as progress:
+            yield progress, interrupted.is_set
     finally:
         signal.signal(signal.SIGINT, previous)
+
+
+@contextmanager
+def _bar(doing: str) -> Iterator[Callable[[float], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.progress import Progress  # slow to import
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task(doing, total=1)
+        yield lambda share: bar.update(task, completed=share)

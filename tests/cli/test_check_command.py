@@ -1,0 +1,158 @@
+"""`dryfit check`, and the judging of fixes, on a check of the tests' own."""
+
+import json
+import signal
+
+import pytest
+from markdown_it import MarkdownIt
+
+import dryfit
+from dryfit.advice import review
+from dryfit.advice.finding import Check, Finding, Proposal
+from dryfit.advice.reports import report, sarif
+from dryfit.formats.editing import Patch, Set
+from dryfit.model.base import Source
+from tests.advice.small_cluster import POOL, deployment, manifests, quota
+from tests.cli.test_commands import run
+
+SHORT = "apiVersion: dryfit/v1\nkind: Scenario\nmetadata: {name: short}\nspec: {duration: 20m}\n"
+FULL = manifests(POOL, quota(5), deployment(replicas=4), SHORT)
+HEALTHY = manifests(POOL, deployment(), SHORT)
+MARKUP = "1. [red]a[/red] ![x](y) <img src=x> *b* `c` | {0} $1$ @team www.example.com https://example.com"
+
+
+def set_quota(cpu):
+    return Proposal(
+        f"Allow {cpu}", (Patch("ResourceQuota", "shop", "team", (Set(("spec", "hard", "requests.cpu"), cpu),)),)
+    )
+
+
+@pytest.fixture
+def use_check(monkeypatch):
+    """Installs, as the only check, one that reports each workload with refused pods."""
+
+    def use(severity="error", proposals=None, message="Refused.", has_source=True):
+        def find(simulated):
+            for key, pods in simulated.at(simulated.end_s).workloads.items():
+                source = simulated.scenario.workloads_by_key[key].source if has_source else Source()
+                if pods.not_created:
+                    yield Finding("refused", severity, key, message, simulated, pods.not_created, source=source)
+                if pods.pending:
+                    yield Finding("pending", "error", key, message, simulated, pods.pending)
+
+        codes = {"refused": "Pods are refused.", "pending": "Pods wait."}
+        check = Check(codes, find, lambda _: proposals or [set_quota("5500m"), set_quota("60")])
+        for module in (review, sarif):
+            monkeypatch.setattr(module, "checks_by_code", lambda: dict.fromkeys(codes, check))
+
+    return use
+
+
+def check_json(text, *options):
+    return json.loads(run("check", "-", "--format", "json", *options, stdin=text).stdout)
+
+
+@pytest.mark.parametrize("output", ["table", "json", "markdown", "sarif"])
+def test_exit_codes_are_the_same_in_every_format(use_check, output):
+    use_check()
+    codes = [run("check", "-", "--format", output, stdin=text).exit_code for text in (HEALTHY, FULL, "kind: [")]
+    assert codes == [0, 1, 2]
+
+
+@pytest.mark.parametrize(("severity", "codes"), [("error", [1, 1, 1]), ("warning", [0, 1, 1]), ("info", [0, 0, 1])])
+def test_it_fails_at_or_above_the_threshold(use_check, severity, codes):
+    use_check(severity)
+    options = ([], ["--fail-on", "warning"], ["--fail-on", "info"])
+    assert [run("check", "-", "--no-fixes", *each, stdin=FULL).exit_code for each in options] == codes
+
+
+def test_json_holds_only_the_fixes_that_work(use_check):
+    use_check()
+    (finding,) = check_json(FULL)["findings"]
+    assert (finding["code"], finding["object"], finding["pods"], finding["line"]) == ("refused", "shop/web", 1, 18)
+    (fix,) = finding["fixes"]
+    assert (fix["title"], fix["before"]["pods_running"], fix["after"]["pods_running"]) == ("Allow 60", 3, 4)
+    assert fix["after"]["usd_per_month"] > fix["before"]["usd_per_month"]
+    assert check_json(manifests(POOL, fix["yaml"], deployment(replicas=4), SHORT))["findings"] == []
+
+
+def test_each_rejected_change_has_its_reason(use_check):
+    no_room = Patch("NodePool", "", "general", (Set(("spec", "limits", "cpu"), "2"),))
+    harmful = Proposal("Harm", (*set_quota("60").patches, no_room))
+    use_check(proposals=[set_quota("5500m"), harmful, set_quota("lots")])
+    tried = review.trials(*dryfit.findings(dryfit.simulate(dryfit.loads(FULL))))
+    remains, harms, invalid = (reason for _, reason in tried.rejected)
+    assert (tried.fixes, remains, harms) == ((), "the finding remains", "it causes pending for shop/web")
+    assert "not valid" in invalid
+    assert "No change that dryfit tried helps." in run("check", "-", stdin=FULL).stdout
+
+
+def test_findings_that_propose_the_same_change_share_its_simulation(use_check, monkeypatch):
+    use_check()
+    reruns = []
+    monkeypatch.setattr(review, "simulate", lambda *a, **k: reruns.append(a) or dryfit.simulate(*a, **k))
+    found = check_json(manifests(POOL, quota(1), deployment("a"), deployment("b"), SHORT))["findings"]
+    assert ([len(each["fixes"]) for each in found], len(reruns)) == ([1, 1], 2)
+
+
+def test_a_large_input_gets_fewer_fixes_and_is_told_so(use_check, monkeypatch):
+    use_check(proposals=[set_quota("60")])
+    monkeypatch.setattr(report, "_BUDGET_PODS", 1)
+    text = manifests(POOL, quota(1), deployment("a", 2), deployment("b", 3), SHORT)
+    capped, whole, none = check_json(text), check_json(text, "--all-fixes"), check_json(text, "--no-fixes")
+    assert [(each["object"], each["fixes_tried"]) for each in capped["findings"]] == [
+        ("shop/b", True),
+        ("shop/a", False),
+    ]
+    assert "1 of 2 findings" in capped["notes"][0]
+    assert ([len(each["fixes"]) for each in whole["findings"]], whole["notes"]) == ([1, 1], [])
+    assert [each["fixes"] for each in none["findings"]] == [[], []]
+    assert run("check", "-", "--no-fixes", "--all-fixes", stdin=text).exit_code == 2
+
+
+def test_ctrl_c_writes_no_report(use_check, monkeypatch):
+    use_check()
+    monkeypatch.setattr(
+        review, "simulate", lambda *a, **k: signal.raise_signal(signal.SIGINT) or dryfit.simulate(*a, **k)
+    )
+    result = run("check", "-", stdin=FULL)
+    assert (result.exit_code, result.stdout) == (130, "")
+
+
+def test_warnings_about_the_input_are_shown_and_do_not_fail(use_check):
+    use_check()
+    result = run("check", "-", "--format", "json", "--fail-on", "info", stdin=HEALTHY.replace("replicas", "replcias"))
+    assert result.exit_code == 0
+    assert "replcias" in result.stderr
+    assert any("replcias" in warning for warning in json.loads(result.stdout)["warnings"])
+
+
+@pytest.mark.parametrize(("has_source", "line"), [(True, 18), (False, 1)])
+def test_sarif_results_have_a_rule_and_a_place_in_the_repository(use_check, tmp_path, monkeypatch, has_source, line):
+    use_check("info", message="[a](b) {0}", has_source=has_source)
+    (tmp_path / "k8s").mkdir()
+    (tmp_path / "k8s" / "my shop.yaml").write_text(FULL)
+    monkeypatch.chdir(tmp_path)
+    log = json.loads(run("check", tmp_path / "k8s", "--format", "sarif").stdout)
+    (result,) = log["runs"][0]["results"]
+    rule = log["runs"][0]["tool"]["driver"]["rules"][result["ruleIndex"]]
+    assert (log["version"], result["level"], result["ruleId"], rule["id"]) == ("2.1.0", "note", "refused", "refused")
+    assert all(rule[key]["text"] for key in ("shortDescription", "fullDescription", "help"))
+    assert result["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "k8s/my%20shop.yaml"},
+        "region": {"startLine": line},
+    }
+    assert result["message"]["text"].startswith("shop/web: \\[a\\](b) {{0}}\nFix: Allow 60")
+
+
+def test_a_users_text_stays_text(use_check):
+    fenced = Patch("ResourceQuota", "shop", "team", (Set(("metadata", "annotations", "a"), "x\n```\n<img>\n"),))
+    use_check(message=MARKUP, proposals=[Proposal(MARKUP, (*set_quota("60").patches, fenced), MARKUP)])
+    assert run("check", "-", stdin=FULL).stdout.count(MARKUP) == 3
+    markdown = run("check", "-", "--format", "markdown", stdin=FULL).stdout
+    tokens = MarkdownIt().enable("table").parse(markdown)
+    inline = [child for token in tokens for child in token.children or ()]
+    assert {child.type for child in inline} == {"text"}
+    assert sum(MARKUP in child.content.replace("\u200b", "") for child in inline) == 3
+    assert sum("<img>" in token.content for token in tokens if token.type == "fence") == 1
+    assert not any(link in markdown for link in ("@team", "www.example", "https://"))
