@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from dryfit.formats.convert.common import node_key
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.scalars import TEXT, Choice
 from dryfit.formats.schemas.structure import Check, List, Object, Schema
+from dryfit.model.labels import WELL_KNOWN, stable_key
 
 GROUPS_FIELD = "requirementGroups"
 FLOOR_POLICY_FIELD = "whenMinValuesUnsatisfiable"
@@ -37,6 +39,9 @@ def _is_an_alternative(group: Fields, path: Path, report: Report) -> None:
         if field := next((name for name in ("minValues", FLOOR_POLICY_FIELD) if name in requirement), None):
             cause = f"{field} is about all of the pool's types, so it cannot be inside a group"
             report.error((*path, "requirements", index, field), cause, "move it to spec.template.spec.requirements")
+        if stable_key(node_key(requirement["key"])) not in WELL_KNOWN:
+            cause = f"no instance type or offering has the label {shown(requirement['key'])}, so a group ignores it"
+            report.warn((*path, "requirements", index, "key"), cause, "move it to spec.template.spec.requirements")
 
 
 def _names_differ(groups: list[Fields], path: Path, report: Report) -> None:
