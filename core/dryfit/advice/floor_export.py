@@ -2,12 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 from dryfit.advice.finding import Proposal
 from dryfit.advice.floors import (
     POLICY_FIELD,
-    expressions_of,
     global_policy_patches,
     policy_of,
     pool_body,
@@ -15,7 +14,7 @@ from dryfit.advice.floors import (
     written_requirements,
 )
 from dryfit.advice.wording import listed
-from dryfit.formats.editing import Operation, Patch, Remove, Set
+from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_yaml
 from dryfit.model.labels import stable_key
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
@@ -25,12 +24,28 @@ _MAX_NAME_CHARS = 63  # a pool's name is a label's value
 _NEVER_MET = "Unlike UseUnavailable, it also launches for a pod that could not meet the floor even with no outage."
 
 
+class FloorExport(NamedTuple):
+    pool: str
+    title: str
+    differences: str
+    yaml: str  # for the cluster, so without the Scenario: `differences` names the controller's setting
+
+
+def floor_exports(scenario: Scenario) -> list[FloorExport]:
+    return [
+        FloorExport(
+            pool.name, each.title, each.note, patch_yaml(scenario, (p for p in each.patches if p.kind == "NodePool"))
+        )
+        for pool in scenario.pools
+        for each in floor_export_proposals(scenario, pool)
+    ]
+
+
 def floor_export_proposals(scenario: Scenario, pool: NodePool) -> list[Proposal]:
     """Each leaves the pool without the field. There is none if it does not use it."""
-    expressions = expressions_of(pool)
-    if not any(each.when_unsatisfiable for each in expressions) or not (body := pool_body(scenario, pool.name)):
+    if not any(each.when_unsatisfiable for each in pool.requirements) or not (body := pool_body(scenario, pool.name)):
         return []
-    floors = [each for each in expressions if each.min_values]
+    floors = [each for each in pool.requirements if each.min_values]
     if not floors:
         note = "Nothing differs: without minValues, the field has no effect."
         return [Proposal(f"Remove {POLICY_FIELD} from {pool.name}", _without_field(pool, body), note)]
@@ -83,7 +98,7 @@ def fallback_proposal(scenario: Scenario, pool: NodePool, body: Mapping[str, Any
 
 
 def _policies(pool: NodePool) -> set[FloorPolicy | None]:
-    return {each.when_unsatisfiable for each in expressions_of(pool) if each.min_values}
+    return {each.when_unsatisfiable for each in pool.requirements if each.min_values}
 
 
 def _without_field(pool: NodePool, body: Mapping[str, Any]) -> tuple[Patch, ...]:
@@ -98,7 +113,7 @@ def _reach(scenario: Scenario, pool: NodePool, policy: str) -> str:
     others = [
         other.name
         for other in scenario.pools
-        if other.name != pool.name and any(each.min_values for each in expressions_of(other))
+        if other.name != pool.name and any(each.min_values for each in other.requirements)
     ]
     also = f", so it also governs the floors of {listed(others)}" if others else ""
     return f"{policy} is set on the controller (Helm: settings.minValuesPolicy, from 1.6) for the whole cluster{also}."

@@ -1,6 +1,6 @@
 """A pool's minValues floors: what they are, and the patches that change them."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from dryfit.formats.documents import Path
@@ -11,19 +11,18 @@ from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Expression, FloorPolicy
 
 POLICY_FIELD = "whenMinValuesUnsatisfiable"
-POLICIES: tuple[FloorPolicy, ...] = ("DoNotSchedule", "UseUnavailable", "ScheduleAnyways")
+POLICIES: dict[FloorPolicy, str] = {  # the strictest first
+    "DoNotSchedule": "Available offerings must meet the floor, or the pod goes to the next pool.",
+    "UseUnavailable": "Unavailable offerings count toward the floor too. The launch still needs an available one.",
+    "ScheduleAnyways": "Keeps as many values as there are, and launches.",
+}
 MAX_FLOOR = 50  # the most that Karpenter's CRD accepts
 REQUIREMENTS: Path = ("spec", "template", "spec", "requirements")
-_GROUPS: Path = ("spec", "template", "spec", "requirementGroups")
-
-
-def expressions_of(pool: NodePool) -> list[Expression]:
-    return [*pool.requirements, *(each for group in pool.requirement_groups for each in group.requirements)]
 
 
 def floors_of(pool: NodePool) -> dict[str, int]:
     """By label, the highest."""
-    ordered = sorted(expressions_of(pool), key=lambda each: each.min_values or 0)
+    ordered = sorted(pool.requirements, key=lambda each: each.min_values or 0)
     return {stable_key(each.key): each.min_values for each in ordered if each.min_values}
 
 
@@ -32,14 +31,10 @@ def policy_of(scenario: Scenario, floor: Expression) -> FloorPolicy:
     return floor.when_unsatisfiable or ("DoNotSchedule" if is_strict else "ScheduleAnyways")
 
 
-def with_floors_changed(pool: NodePool, change: Callable[[Expression], Mapping[str, Any]]) -> NodePool:
-    """The model alone. `change` gives the new fields of each requirement that has a floor."""
-
-    def changed(requirements: tuple[Expression, ...]) -> tuple[Expression, ...]:
-        return tuple(each.model_copy(update=change(each)) if each.min_values else each for each in requirements)
-
-    groups = tuple(g.model_copy(update={"requirements": changed(g.requirements)}) for g in pool.requirement_groups)
-    return pool.model_copy(update={"requirements": changed(pool.requirements), "requirement_groups": groups})
+def with_floors_changed(pool: NodePool, **fields: object) -> NodePool:
+    """The model alone, with these fields on each requirement that has a floor."""
+    requirements = tuple(each.model_copy(update=fields) if each.min_values else each for each in pool.requirements)
+    return pool.model_copy(update={"requirements": requirements})
 
 
 def pool_body(scenario: Scenario, name: str) -> Mapping[str, Any] | None:
@@ -48,20 +43,14 @@ def pool_body(scenario: Scenario, name: str) -> Mapping[str, Any] | None:
 
 
 def written_requirements(body: Mapping[str, Any]) -> Iterator[tuple[Path, Mapping[str, Any]]]:
-    """Each requirement of a NodePool's manifest, those of its groups included, with its path."""
-    yield from _entries(body, REQUIREMENTS)
-    for group_path, group in _entries(body, _GROUPS):
-        for path, entry in _entries(group, ("requirements",)):
-            yield (*group_path, *path), entry
-
-
-def _entries(node: Any, path: Path) -> Iterator[tuple[Path, Mapping[str, Any]]]:
-    for step in path:
+    """Each requirement of a NodePool's manifest, with its path."""
+    node: Any = body
+    for step in REQUIREMENTS:
         node = node.get(step) if isinstance(node, Mapping) else None
     # A lone entry is read as a list of one.
     for position, entry in enumerate(node if isinstance(node, list) else [node]):
         if isinstance(entry, Mapping):
-            yield (*path, position), entry
+            yield (*REQUIREMENTS, position), entry
 
 
 def pool_patch(name: str, *operations: Operation) -> Patch:
