@@ -5,15 +5,29 @@ import numpy as np
 from dryfit.catalog.ami_families import AMI_TRAITS
 from dryfit.catalog.columns import Catalog, Ints, bounded
 from dryfit.model.node_classes import NodeClass
+from dryfit.model.pools import NodePool
+from dryfit.model.settings import NodeSettings
 
+DRIVER_STARTUP_TAINT = "ebs.csi.aws.com/agent-not-ready"
 _XEN_ATTACHMENTS = 39
 _WARM_ENIS = 1
+_MORE_THAN_ANY_NODE = 1_000_000
 _BOTTLEROCKET_OS_DEVICE = "/dev/xvda"
 
 
 def reported_volume_limits(catalog: Catalog, node_class: NodeClass, attached_enis: int = 1) -> Ints:
     """Each type's CSINode count, which the EBS driver works out once, when the node registers."""
     return _slots_left(catalog, node_class, bounded(attached_enis)).clip(min=1)
+
+
+def configured_volume_limits(catalog: Catalog, node_class: NodeClass, nodes: NodeSettings) -> Ints:
+    """The CSINode count under the driver's flags. Reserved attachments stand in for the volumes seen at boot."""
+    if nodes.volume_attach_limit is not None:
+        return np.full(len(catalog.names), min(nodes.volume_attach_limit, _MORE_THAN_ANY_NODE), dtype=np.int64)
+    if nodes.reserved_volume_attachments is None:
+        return reported_volume_limits(catalog, node_class, nodes.attached_enis)
+    slots: Ints = _slots_left(catalog, node_class, bounded(nodes.attached_enis)) + volumes_at_boot(node_class)
+    return (slots - bounded(nodes.reserved_volume_attachments)).clip(min=1)
 
 
 def true_volume_limits(catalog: Catalog, node_class: NodeClass, pods_with_ip: int, attached_enis: int = 1) -> Ints:
@@ -25,15 +39,32 @@ def true_volume_limits(catalog: Catalog, node_class: NodeClass, pods_with_ip: in
     return _slots_left(catalog, node_class, enis).clip(min=0)
 
 
+def attachable_volumes(catalog: Catalog, node_class: NodeClass, nodes: NodeSettings, pods_with_ip: int) -> Ints:
+    """What EC2 lets pods attach, whatever the driver is told to report."""
+    if nodes.eni_growth:
+        return true_volume_limits(catalog, node_class, pods_with_ip, nodes.attached_enis)
+    return reported_volume_limits(catalog, node_class, nodes.attached_enis)
+
+
+def attachment_slots(catalog: Catalog) -> Ints:
+    """All that a type has, beside that of its first ENI."""
+    return np.where(catalog.hypervisor == "xen", _XEN_ATTACHMENTS, catalog.max_ebs_attachments)
+
+
+def awaits_driver(pool: NodePool) -> bool:
+    """Whether its nodes take no pods until the EBS driver has reported their limit."""
+    return any(
+        taint.key == DRIVER_STARTUP_TAINT and taint.effect != "PreferNoSchedule" for taint in pool.startup_taints
+    )
+
+
 def _slots_left(catalog: Catalog, node_class: NodeClass, enis: Ints | int) -> Ints:
-    is_xen = catalog.hypervisor == "xen"
-    attachments = np.where(is_xen, _XEN_ATTACHMENTS, catalog.max_ebs_attachments)
-    taken_by_enis = np.where(catalog.ebs_limit_is_shared & ~is_xen, np.maximum(enis - 1, 0), 0)
-    left: Ints = attachments - _volumes_at_boot(node_class) - taken_by_enis
+    taken_by_enis = np.where(catalog.ebs_limit_is_shared & (catalog.hypervisor != "xen"), np.maximum(enis - 1, 0), 0)
+    left: Ints = attachment_slots(catalog) - volumes_at_boot(node_class) - taken_by_enis
     return left
 
 
-def _volumes_at_boot(node_class: NodeClass) -> int:
+def volumes_at_boot(node_class: NodeClass) -> int:
     """The image's own volumes, and those that the node class maps besides."""
     data_device = AMI_TRAITS[node_class.ami_family].data_device
     if data_device is None:

@@ -77,6 +77,9 @@ class NodeSettings(Frozen):
     measured_memory: tuple[MeasuredMemory, ...] = ()
     attached_enis: int = 1
     eni_growth: bool = True
+    volume_attach_limit: int | None = None  # the EBS driver's flag of that name, which wins over the next
+    reserved_volume_attachments: int | None = None  # None: the volumes that a node boots with
+    csi_driver_startup_s: float = 0.0  # registration to its CSINode
     pod_startup_s: float = 0.0  # bound to ready
     pod_shutdown_s: float = 1.0
 

@@ -118,13 +118,18 @@ class Fleet:
         self._charge_pool(node, 1)
         node.is_initialized, self._order = True, None
 
+    def limit_volumes(self, node: Node, volume_slots: int) -> None:
+        """Its CSINode appears. More pods may be bound by then than the limit allows."""
+        self._shift(node, ((VOLUME_SLOTS, volume_slots - node.volume_slots),), 1)
+        node.volume_slots = volume_slots
+
     def set_daemons(self, node: Node, daemons: tuple[Shape, ...]) -> None:
         self._charge_daemons(node, -1)
         node.daemons = daemons
         self._charge_daemons(node, 1)
 
     def is_overfull(self, node: Node) -> bool:
-        return any(column[node.slot] < 0 for column in self.free.values())
+        return any(column[node.slot] < 0 for name, column in self.free.items() if name != VOLUME_SLOTS)
 
     def bind(self, node: Node, shape: Shape, count: int) -> None:
         self._occupy(node, shape, count)

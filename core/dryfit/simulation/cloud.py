@@ -4,8 +4,10 @@ from functools import partial
 from math import inf
 from random import Random
 
+from dryfit.catalog.volume_limits import awaits_driver
 from dryfit.model import labels
 from dryfit.model.settings import Interruption, Outage, ZoneLoss, matches_any
+from dryfit.packing.fleet import NO_LIMIT
 from dryfit.packing.launch import LaunchRequest
 from dryfit.packing.offers import Offering, offerings_hit
 from dryfit.simulation.beliefs import Beliefs
@@ -69,14 +71,22 @@ class Cloud:
 
     def _on_launched(self, instance: Instance) -> None:
         clock, settings = self._cluster.clock, self._cluster.settings
-        clock.at(clock.now_s + settings.nodes.startup_s, Turn.CLOUD, partial(self._boot, instance))
+        tainted_s = settings.nodes.csi_driver_startup_s if awaits_driver(instance.pool_spec) else 0
+        clock.at(clock.now_s + settings.nodes.startup_s + tainted_s, Turn.CLOUD, partial(self._boot, instance))
         if instance.labels[labels.CAPACITY_TYPE] == labels.SPOT and settings.spot.interruptions_per_node_hour:
             life_s = round(3600 * self._lifetimes.expovariate(settings.spot.interruptions_per_node_hour)) + 1
             clock.at(clock.now_s + life_s, Turn.CLOUD, partial(self._interrupt, instance))
 
     def _boot(self, instance: Instance) -> None:
-        if instance.terminated_s == inf:
-            self._cluster.register(instance, *self._hardware.report(instance))
+        if instance.terminated_s < inf:
+            return
+        cluster = self._cluster
+        capacity, allocatable, volume_slots = self._hardware.report(instance)
+        unlimited_s = 0 if awaits_driver(instance.pool_spec) else cluster.settings.nodes.csi_driver_startup_s
+        cluster.register(instance, capacity, allocatable, NO_LIMIT if unlimited_s else volume_slots)
+        if unlimited_s:
+            report_limit = partial(cluster.limit_volumes, instance, volume_slots)
+            cluster.clock.at(cluster.clock.now_s + unlimited_s, Turn.CLOUD, report_limit)
 
     def _lose_zone(self, zone: str) -> None:
         lost = [instance for instance in self._cluster.live if instance.labels[labels.ZONE] == zone]

@@ -169,6 +169,11 @@ class Cluster:
         self.node_ready.emit(instance)
         self.touch(unsettles=True)
 
+    def limit_volumes(self, instance: Instance, volume_slots: int) -> None:
+        if instance in self.live:
+            self.fleet.limit_volumes(instance, volume_slots)
+            self.touch(unsettles=True)
+
     def nominate(self, nodes: Iterable[Node]) -> None:
         """Karpenter expects pods on these nodes, and leaves them alone for a while."""
         for node in dict.fromkeys(nodes):

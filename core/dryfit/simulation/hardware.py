@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from dryfit.catalog.columns import Ints, bounded
-from dryfit.catalog.sizes import Sizes, estimate_sizes
-from dryfit.catalog.volume_limits import reported_volume_limits, true_volume_limits
+from dryfit.catalog.columns import Ints
+from dryfit.catalog.real_memory import real_memory_bytes
+from dryfit.catalog.sizes import estimate_sizes
+from dryfit.catalog.volume_limits import attachable_volumes, configured_volume_limits
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.quantities import MEMORY, Resources
 from dryfit.simulation.cluster import Cluster
@@ -25,7 +26,7 @@ class _Machines:
 class Hardware:
     def __init__(self, cluster: Cluster) -> None:
         self._catalog = cluster.catalog
-        self._karpenter = cluster.settings.karpenter
+        self._settings = cluster.settings
         self._nodes = cluster.settings.nodes
         self._machines: dict[int, _Machines] = {}  # by the identity of the node class, which each keeps alive
 
@@ -40,32 +41,16 @@ class Hardware:
 
     def true_volume_slots(self, instance: Instance, pods_with_ip: int) -> int:
         """How many volumes can attach, now that the node has ENIs for so many pods."""
-        if not self._nodes.eni_growth:
-            return instance.volume_slots
         by_pods = self._machines_of(instance.node_class).true_volume_slots
         if pods_with_ip not in by_pods:
-            enis = self._nodes.attached_enis
-            by_pods[pods_with_ip] = true_volume_limits(self._catalog, instance.node_class, pods_with_ip, enis)
+            by_pods[pods_with_ip] = attachable_volumes(self._catalog, instance.node_class, self._nodes, pods_with_ip)
         return by_pods[pods_with_ip].item(instance.launch.offering.type_index)
 
     def _machines_of(self, node_class: NodeClass) -> _Machines:
         if id(node_class) not in self._machines:
-            sizes = estimate_sizes(self._catalog, node_class, self._karpenter)
-            memory_bytes = self._real_memory_bytes(node_class, sizes)
-            slots = reported_volume_limits(self._catalog, node_class, self._nodes.attached_enis)
+            sizes = estimate_sizes(self._catalog, node_class, self._settings.karpenter)
+            memory_bytes = real_memory_bytes(self._catalog, node_class, self._settings)
+            slots = configured_volume_limits(self._catalog, node_class, self._nodes)
             allocatable_bytes = sizes.allocatable_memory(memory_bytes)
             self._machines[id(node_class)] = _Machines(node_class, memory_bytes, allocatable_bytes, slots)
         return self._machines[id(node_class)]
-
-    def _real_memory_bytes(self, node_class: NodeClass, sizes: Sizes) -> Ints:
-        """A measurement wins, and one for this AMI family wins over one for any."""
-        memory_bytes = self._unmeasured_memory_bytes(sizes).copy()
-        for family in (None, node_class.ami_family):
-            for measured in self._nodes.measured_memory:
-                if measured.ami_family == family and measured.instance_type in self._catalog.index:
-                    memory_bytes[self._catalog.index[measured.instance_type]] = bounded(measured.capacity_bytes)
-        return memory_bytes
-
-    def _unmeasured_memory_bytes(self, sizes: Sizes) -> Ints:
-        """Karpenter's first estimate."""
-        return sizes.capacity[MEMORY]

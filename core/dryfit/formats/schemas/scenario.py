@@ -136,6 +136,9 @@ _NODES = Object(
         "measuredMemory": List(_MEASURED_MEMORY).where(unique("instanceType", "amiFamily")),
         "attachedENIs": Number(1),
         "eniGrowth": FLAG,
+        "volumeAttachLimit": Number(1),
+        "reservedVolumeAttachments": COUNT,
+        "csiDriverStartupTime": Seconds(),
         "podStartupTime": Seconds(),
         "podShutdownTime": Seconds(),
     }

@@ -1,0 +1,71 @@
+"""The stretches of a run in which admission refused a workload's pods."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from dryfit.catalog.columns import Floats, Ints, Mask
+from dryfit.model.refusals import Refusal
+from dryfit.model.workloads import Workload
+from dryfit.simulation import Run
+
+# A shorter refusal that ends by itself is a pod that waited for its predecessor to go.
+_LASTING_S = 60
+
+
+@dataclass(frozen=True)
+class Refused:
+    workload: Workload
+    refusal: Refusal  # when most pods were missing
+    from_s: float
+    until_s: float
+    worst_s: float
+    desired: int
+    missing: int  # none where only a rollout's new pods are refused
+    was_admitted: bool  # the pods came in the end
+
+
+def lasting_refusals(run: Run) -> Iterator[Refused]:
+    for key, series in run.journal.admission_refusal.items():
+        began_s = None
+        for at_s, refusal in (*zip(series.times_s, series.values, strict=True), (np.inf, None)):
+            if refusal and began_s is None:
+                began_s = at_s
+            elif not refusal and began_s is not None:
+                if at_s - began_s >= _LASTING_S and (refused := _refused(run, key, began_s, at_s)):
+                    yield refused
+                began_s = None
+
+
+def count_at(from_s: Floats, until_s: Floats, times_s: Floats) -> Ints:
+    """How many of the spans hold each moment."""
+    return np.searchsorted(np.sort(from_s), times_s, "right") - np.searchsorted(np.sort(until_s), times_s, "right")
+
+
+def pods_of(run: Run, key: str) -> Mask:
+    is_own: Mask = np.array([shape.workload == key for shape in run.pods.shapes], dtype=np.bool_)
+    return is_own[np.asarray(run.pods.shape)]
+
+
+def _refused(run: Run, key: str, from_s: float, until_s: float) -> Refused | None:
+    desired, own = run.journal.desired[key], pods_of(run, key)
+    times_s = np.array([from_s, *(at_s for at_s in desired.times_s if from_s < at_s < until_s)])
+    wanted = np.array([desired.at(at_s, 0) for at_s in times_s])
+    missing = wanted - count_at(np.asarray(run.pods.created_s)[own], np.asarray(run.pods.ending_s)[own], times_s)
+    worst = int(missing.argmax())
+    if missing[worst] <= 0 and (until_s <= run.end_s or run.end_s - from_s < _LASTING_S):
+        return None
+    worst_s = float(times_s[worst])
+    refusal = run.journal.admission_refusal[key].at(worst_s, None)
+    assert refusal
+    return Refused(
+        workload=run.journal.workloads[key],
+        refusal=refusal,
+        from_s=from_s,
+        until_s=min(until_s, run.end_s),
+        worst_s=worst_s,
+        desired=int(wanted[worst]),
+        missing=max(0, int(missing[worst])),
+        was_admitted=bool(until_s <= run.end_s and desired.at(until_s, 0) >= wanted[worst]),
+    )
