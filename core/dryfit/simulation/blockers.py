@@ -29,10 +29,11 @@ class BlockerInquiry:
             "Empty": self._budgets.allowed("Empty"),
             "Underutilized": self._budgets.allowed("Underutilized"),
         }
-        mover = Mover(cluster, moment.beliefs.supply, homeless_pods(cluster, moment.protection))
-        self.judge = methods.balanced(mover, self.candidates, explain=True)
+        self.mover = Mover(cluster, moment.beliefs.supply, homeless_pods(cluster, moment.protection))
+        self.judge = methods.balanced(self.mover, self.candidates, explain=True)
 
-    def blocker(self, candidate: Candidate) -> Blocker:
+    def standing_blocker(self, candidate: Candidate) -> Blocker | None:
+        """What holds the node whether or not its pods could move."""
         if blocker := self.candidates.node_blocker(candidate) or self.candidates.pod_blocker(candidate):
             return blocker
         pods = sum(candidate.instance.pods.values())
@@ -42,6 +43,12 @@ class BlockerInquiry:
             return Blocker(Block.NOT_EMPTY, found=pods)
         if candidate.consolidatable_s > self.cluster.clock.now_s:
             return Blocker(Block.TOO_RECENT, until_s=candidate.consolidatable_s)
+        return None
+
+    def blocker(self, candidate: Candidate) -> Blocker:
+        if blocker := self.standing_blocker(candidate):
+            return blocker
+        pods = sum(candidate.instance.pods.values())
         # A budget is blamed only for a move that it holds back.
         move = self.judge([candidate]) if pods else None
         if isinstance(move, Blocker):
