@@ -15,6 +15,15 @@ PAGES = {
     "Answer": [
         ("plan", "Plan", "dns"),
         ("timeline", "Timeline", "timeline"),
+        ("findings", "Findings", "report"),
+    ],
+    "Look closer": [
+        ("quotas", "Quotas", "speed"),
+        ("capacity", "Capacity", "memory"),
+        ("nodepools", "NodePools", "category"),
+        ("flexibility", "Flexibility", "alt_route"),
+        ("volumes", "Volumes", "hard_drive"),
+        ("disruption", "Disruption", "autorenew"),
     ],
 }
 

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dryfit.advice.placement_patches import REQUIREMENTS, allowing, pod_patch, pool_patch, without_label
+from dryfit.advice.placement_patches import REQUIREMENTS, allowing, pool_patch, without_label
+from dryfit.advice.pod_patches import pod_patch
 from dryfit.advice.wording import listed, quantity
 from dryfit.formats.editing import Append, Patch, Set
 from dryfit.model import labels
@@ -90,7 +91,7 @@ class _Search:
         for taint in self._pool.pool.taints:
             if first_untolerated((taint,), (*self._shape.template.tolerations, TOLERATES_PREFERENCE)):
                 match = {"value": taint.value} if taint.value else {"operator": "Exists"}
-                entry = Append(("spec", "tolerations"), {"key": taint.key, **match, "effect": taint.effect})
+                entry = Append(("tolerations",), {"key": taint.key, **match, "effect": taint.effect})
                 yield Change(f"tolerate {taint}", pod_patch(self._workload, entry), _TOLERATE)
 
     def _roomy(self, requests: Resources) -> TypeSet:
@@ -177,7 +178,7 @@ class _Search:
             excess, largest = requests.get(resource, 0) - room, max(amounts)
             type_index = self._cheapest(self._wanted, {**others, resource: room})
             if 0 < excess < largest and type_index is not None:
-                path = ("spec", "containers", amounts.index(largest), "resources", "requests", resource)
+                path = ("containers", amounts.index(largest), "resources", "requests", resource)
                 patch = pod_patch(self._workload, Set(path, format_amount(resource, largest - excess)))
                 return [Change(f"lower the pod's {resource} to {quantity(resource, room)}", patch, _SHRINK)], type_index
         return None

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from dryfit.advice.pod_patches import pod_patch
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set
 from dryfit.model.labels import stable_key
@@ -14,7 +15,6 @@ from dryfit.model.workloads import Workload
 REQUIREMENTS: Path = ("spec", "template", "spec", "requirements")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-_TEMPLATES: dict[str, Path] = {"Pod": (), "CronJob": ("spec", "jobTemplate", "spec", "template")}
 
 
 def title_of(workload: Workload) -> str:
@@ -25,11 +25,10 @@ def pool_patch(pool: NodePool, *operations: Operation) -> Patch:
     return Patch("NodePool", name=pool.name, operations=operations)
 
 
-def pod_patch(workload: Workload, *operations: Operation) -> Patch:
-    """The paths start at the pod template: at `metadata` or `spec`."""
-    root = _TEMPLATES.get(workload.kind, ("spec", "template"))
-    moved = tuple(replace(operation, path=(*root, *operation.path)) for operation in operations)
-    return Patch(workload.kind, workload.namespace, workload.name, moved)
+def without_annotation(workload: Workload, key: str) -> Patch:
+    """Of its pods, whose `metadata` lies beside their `spec`."""
+    patch = pod_patch(workload, Remove(()))
+    return replace(patch, operations=(Remove((*patch.operations[0].path[:-1], "metadata", "annotations", key)),))
 
 
 def allowing(pool: NodePool, key: str, values: Collection[str | None]) -> list[Operation]:
@@ -69,8 +68,8 @@ def without_label(workload: Workload, keys: Collection[str]) -> list[Operation]:
     """Takes labels out of the pod's nodeSelector and required node affinity."""
     template = workload.template
     named = (key for key in template.node_selector if stable_key(key) in keys)
-    operations: list[Operation] = [Remove(("spec", "nodeSelector", key)) for key in named]
-    required: Path = ("spec", "affinity", "nodeAffinity", REQUIRED)
+    operations: list[Operation] = [Remove(("nodeSelector", key)) for key in named]
+    required: Path = ("affinity", "nodeAffinity", REQUIRED)
     for number, term in enumerate(template.required_node_terms):
         positions = [position for position, entry in enumerate(term) if stable_key(entry.key) in keys]
         if len(positions) == len(term):

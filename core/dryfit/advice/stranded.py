@@ -5,7 +5,9 @@ from math import inf
 
 import numpy as np
 
+from dryfit.model.pools import NodePool
 from dryfit.model.refusals import Cause, Refusal
+from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.packing.supply import Supply
@@ -38,6 +40,13 @@ def patience_s(run: Run) -> float:
 
 def workload_of(run: Run, key: str) -> Workload:
     return run.journal.workloads.get(key) or run.scenario.workloads_by_key[key]
+
+
+def final_pools(run: Run) -> list[NodePool]:
+    """As the run's `apply` events leave them."""
+    applies = (event for event in run.scenario.settings.events if isinstance(event, Apply) and event.at_s <= run.end_s)
+    objects = (*run.scenario.pools, *(event.object for event in sorted(applies, key=lambda event: event.at_s)))
+    return list({item.name: item for item in objects if isinstance(item, NodePool)}.values())
 
 
 def final_supply(run: Run) -> Supply:

@@ -8,9 +8,9 @@ from dryfit.advice.budget_week import allowed_by_minute, first_stretch, never_al
 from dryfit.advice.expiry import WAVE_S, Wave, expiry_waves
 from dryfit.advice.finding import Check, Finding, Proposal, Severity
 from dryfit.advice.holds import Hold, holds_at_end
-from dryfit.advice.placement_patches import pod_patch, pool_patch, title_of
+from dryfit.advice.placement_patches import pool_patch, title_of, without_annotation
 from dryfit.advice.staying import explain_blocker
-from dryfit.advice.stranded import workload_of
+from dryfit.advice.stranded import final_pools, workload_of
 from dryfit.advice.wording import counted, dollars, elapsed, listed
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set
 from dryfit.model.base import Named, Source
@@ -24,14 +24,14 @@ _LEAST_SAVING_SHARE = 0.02  # of what all nodes cost
 _FEWEST_EXPIRED, _FEWEST_DUE = 3, 10
 _DISRUPTION = ("spec", "disruption")
 _BUDGETS = (*_DISRUPTION, "budgets")
-_DO_NOT_DISRUPT = ("metadata", "annotations", "karpenter.sh/do-not-disrupt")
+_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
 
 def _find(run: Run) -> Iterator[Finding]:
     holds = holds_at_end(run) if run.instances else []
     yield from _blocked(run, holds)
     waves = expiry_waves(run)
-    for pool in run.scenario.pools:
+    for pool in final_pools(run):
         yield from _frozen(run, pool, holds)
         yield from _unlimited(run, pool)
         yield from _expiring(run, pool, [wave for wave in waves if wave.pool == pool.name])
@@ -143,7 +143,10 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
 def _releases(run: Run, hold: Hold) -> Iterator[Proposal]:
     block, note = hold.blocker.block, "Pods on those nodes will be evicted, and start again elsewhere."
     of_pools: dict[Block, tuple[str, Operation]] = {
-        Block.NODE_ANNOTATION: ("Remove do-not-disrupt", Remove(("spec", "template", *_DO_NOT_DISRUPT))),
+        Block.NODE_ANNOTATION: (
+            "Remove do-not-disrupt",
+            Remove(("spec", "template", "metadata", "annotations", _DO_NOT_DISRUPT)),
+        ),
         Block.NEVER: ("Set consolidateAfter to 5m", Set((*_DISRUPTION, "consolidateAfter"), "5m")),
         Block.NOT_EMPTY: (
             "Consolidate underutilized nodes too",
@@ -154,7 +157,7 @@ def _releases(run: Run, hold: Hold) -> Iterator[Proposal]:
         title, operation = of_pools[block]
         yield Proposal(title, (Patch("NodePool", name=hold.owner, operations=(operation,)),), note)
     elif block is Block.DO_NOT_DISRUPT:
-        patch = pod_patch(workload_of(run, hold.owner), Remove(_DO_NOT_DISRUPT))
+        patch = without_annotation(workload_of(run, hold.owner), _DO_NOT_DISRUPT)
         yield Proposal("Remove do-not-disrupt", (patch,), f"Only if they can bear it: {note.lower()}")
     elif block is Block.PDB:
         namespace, _, name = hold.owner.partition("/")

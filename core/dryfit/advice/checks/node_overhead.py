@@ -158,10 +158,10 @@ def _larger_nodes(run: Run, pool: NodePool, nodes: list[NodeState], factor: int)
     named = (entry.values for _, entry in sizing if entry.key.endswith("instance-type") and entry.operator == "In")
     if families := sorted({name.partition(".")[0] for values in named for name in values}):
         operations.append(Append(REQUIREMENTS, {"key": labels.INSTANCE_FAMILY, "operator": "In", "values": families}))
-    sizes = [str(cpus), str(2 * cpus), str(4 * cpus)]
+    sizes = [str(cpus), str(2 * cpus)]
     operations.append(Append(REQUIREMENTS, {"key": _CPUS, "operator": "In", "values": sizes}))
     note = "It takes the place of the pool's size requirements. Existing nodes drift, and are replaced."
-    return Proposal(f"Use nodes of {cpus} to {sizes[-1]} CPUs", (pool_patch(pool, *operations),), note)
+    return Proposal(f"Use nodes of {cpus} or {2 * cpus} CPUs", (pool_patch(pool, *operations),), note)
 
 
 def _more_slots(scenario: Scenario, pool: NodePool, nodes: list[NodeState]) -> Proposal:

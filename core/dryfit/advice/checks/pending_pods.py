@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dryfit.advice.checks import checks_by_code
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.nearest_miss import NearMiss, nearest_misses
-from dryfit.advice.placement_patches import PREFERRED, REQUIRED, allowing, pod_patch, pool_patch, title_of
+from dryfit.advice.placement_patches import PREFERRED, REQUIRED, allowing, pool_patch, title_of
+from dryfit.advice.pod_patches import pod_patch
 from dryfit.advice.reasons import explain
 from dryfit.advice.stranded import Stranded, final_supply, stranded_pods
 from dryfit.advice.wording import counted, elapsed, listed
@@ -103,7 +104,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
         template = each.workload.template
         for field, terms in (("podAffinity", template.pod_affinity), ("podAntiAffinity", template.pod_anti_affinity)):
             if required := [_preferred(term) for term in terms if term.weight is None]:
-                at = ("spec", "affinity", field)
+                at = ("affinity", field)
                 moved = (Append((*at, PREFERRED), term) for term in required)
                 patch = pod_patch(each.workload, Remove((*at, REQUIRED)), *moved)
                 yield Proposal(f"Make the {field} preferred", (patch,), "Pods then run even where it is not met.")
@@ -126,7 +127,7 @@ def _preferred(term: PodAffinityTerm) -> dict[str, object]:
 def _spread_proposals(run: Run, each: Stranded) -> Iterator[Proposal]:
     refusal = each.refused_for(Cause.SPREAD)
     spreads = {
-        ("spec", "topologySpreadConstraints", position): spread
+        ("topologySpreadConstraints", position): spread
         for position, spread in enumerate(each.workload.template.spreads)
         if spread.required and (refusal is None or labels.stable_key(spread.topology_key) == refusal.key)
     }

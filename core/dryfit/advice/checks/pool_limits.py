@@ -8,10 +8,9 @@ import numpy as np
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.placement_patches import pool_patch
 from dryfit.advice.reasons import explain
-from dryfit.advice.stranded import patience_s, stranded_pods
+from dryfit.advice.stranded import final_pools, patience_s, stranded_pods
 from dryfit.advice.wording import counted, elapsed, listed
 from dryfit.formats.editing import Set
-from dryfit.model.pools import NodePool
 from dryfit.model.quantities import GIB, NODES, counts_in_bytes, format_amount
 from dryfit.model.refusals import Cause, Refusal
 from dryfit.simulation import Run, simulate
@@ -20,8 +19,7 @@ _CODE = "pool-limit-reached"
 
 
 def _find(run: Run) -> Iterator[Finding]:
-    pools = {instance.pool: instance.pool_spec for instance in run.instances}
-    pools |= {pool.name: pool for pool in run.scenario.pools}
+    pools = {pool.name: pool for pool in final_pools(run)}
     at_end: dict[str, list[tuple[Refusal, int]]] = {}
     for each in stranded_pods(run):
         if refusal := each.refused_for(Cause.POOL_LIMIT):
@@ -29,10 +27,9 @@ def _find(run: Run) -> Iterator[Finding]:
     for name, refused in at_end.items():
         pods, workloads = sum(count for _, count in refused), listed([r.workload for r, _ in refused])
         message = f"{counted(pods, 'pod')} of {workloads} pending at the end. {explain(refused[0][0]).sentence}"
-        pool = pools.get(name) or NodePool(name=name)
-        yield Finding(_CODE, "error", f"NodePool {name}", message, run, pods, source=pool.source)
+        yield Finding(_CODE, "error", f"NodePool {name}", message, run, pods, source=pools[name].source)
     for name, (refusal, from_s, until_s) in _longest_waits(run).items():
-        if name not in at_end and name in pools and (pods := _waiting(run, refusal.workload, from_s, until_s)):
+        if name not in at_end and (pods := _waiting(run, refusal.workload, from_s, until_s)):
             message = (
                 f"Up to {counted(pods, 'pod')} of {refusal.workload} waited between {elapsed(from_s)} and "
                 f"{elapsed(until_s)}. {explain(refusal).sentence}"
