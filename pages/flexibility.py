@@ -100,7 +100,8 @@ exports = floor_exports(scenario)
 if not exports:
     st.caption(
         "No pool uses `whenMinValuesUnsatisfiable`, so there is nothing to convert. In Karpenter, DoNotSchedule is "
-        "`minValuesPolicy: Strict` and ScheduleAnyways is `BestEffort`, for the whole cluster. UseUnavailable has no match."
+        "`minValuesPolicy: Strict` and ScheduleAnyways is `BestEffort`, for the whole cluster. "
+        "UseUnavailable has no match."
     )
 for number, export in enumerate(exports, start=1):
     widgets.card(f"NodePool {export.pool}: {export.title}", [(export.differences, "")])

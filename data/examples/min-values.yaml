@@ -11,7 +11,7 @@ spec:
   - at: 10m
     until: 40m
     unavailable:
-      instanceTypes: ["c6a.*", "m6a.*"]
+      instanceTypes: ["c6a.*", "m6i.*"]
       capacityTypes: [spot]
   # The first launch finds that out, and the
   # next is refused for the floor.

@@ -5,11 +5,11 @@ from dryfit.advice.claim_variety import claim_table, shrinking_table
 from dryfit.advice.examples import examples
 from dryfit.advice.floor_export import floor_export_proposals, floor_exports
 from dryfit.advice.floor_trials import floor_trials, floors_to_try, likely_outage, pool_families
-from dryfit.advice.floors import POLICY_FIELD
 from dryfit.advice.review import findings, fixes
 from dryfit.charts.flexibility import claims_chart, pending_chart, shrinking_chart, sweep_chart
 from dryfit.charts.theme import Theme
 from dryfit.formats.editing import patch_scenario, patch_text, scenario_text
+from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD
 from dryfit.model.settings import Outage
 from tests.manifests import AWS, TYPE, one_of, pool, scenario, settings, workload
 
@@ -17,7 +17,7 @@ FAMILY = AWS + "instance-family"
 UNSATISFIED, LOW = "min-values-unsatisfied", "low-flexibility"
 EXAMPLE = next(example.text for example in examples() if example.name == "min-values")
 SHORT = settings(duration="20m")
-TWO_OUT = Outage(at_s=0, instance_types=("c6a.*", "m6a.*"))
+TWO_OUT = Outage(at_s=0, instance_types=("c6a.*", "m6i.*"))
 
 
 def run_of(*documents):
@@ -25,12 +25,12 @@ def run_of(*documents):
 
 
 def families(floor, policy=None, **spec):
-    more = {"minValues": floor} | ({POLICY_FIELD: policy} if policy else {})
+    more = {"minValues": floor} | ({FLOOR_POLICY_FIELD: policy} if policy else {})
     return pool(one_of(FAMILY, "c5", "m5", "r5", **more), one_of(AWS + "instance-size", "xlarge"), **spec)
 
 
 def with_policy(policy):
-    return EXAMPLE.replace("minValues: 3", f"minValues: 3\n        {POLICY_FIELD}: {policy}")
+    return EXAMPLE.replace("minValues: 3", f"minValues: 3\n        {FLOOR_POLICY_FIELD}: {policy}")
 
 
 @pytest.fixture(scope="module")
@@ -156,7 +156,7 @@ def test_exports_are_valid_and_leave_no_proposed_field(policy, pending):
     assert [dryfit.provision(each).workloads["shop/cache"].pending for each in exported] == pending
     for each, export in zip(exported, floor_exports(proposed), strict=True):
         assert each.warnings == ()
-        assert POLICY_FIELD not in scenario_text(each) + export.yaml
+        assert FLOOR_POLICY_FIELD not in scenario_text(each) + export.yaml
         assert "kind: Scenario" not in export.yaml
         assert ("Unlike UseUnavailable" in export.differences) == (policy == "UseUnavailable")
 

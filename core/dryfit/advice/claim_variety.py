@@ -106,7 +106,7 @@ def _opening(hindsight: Hindsight, instance: Instance) -> tuple[PoolSupply, Requ
         attempts = hindsight.fleet.rulebook[shape].attempts(soft_taints=False)
         if attempt := next((each for each in attempts if each.requirements.accepts(instance.labels)), None):
             requirements = requirements.joined(attempt.requirements) or requirements
-    zone_indices = np.isfinite(instance.launch.request.usd_per_hour).any(axis=0).nonzero()[0]
+    zone_indices = np.flatnonzero(np.isfinite(instance.launch.request.usd_per_hour).any(axis=0))
     zones = frozenset(pool.offers.market.zones[index] for index in zone_indices)
     return pool, requirements.narrowed(labels.ZONE, zones) or requirements
 

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 from dryfit.advice.finding import Proposal
 from dryfit.advice.floors import (
-    POLICY_FIELD,
     global_policy_patches,
     policy_of,
     pool_body,
@@ -15,6 +14,7 @@ from dryfit.advice.floors import (
 )
 from dryfit.advice.wording import listed
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_yaml
+from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD
 from dryfit.model.labels import stable_key
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
@@ -48,7 +48,7 @@ def floor_export_proposals(scenario: Scenario, pool: NodePool) -> list[Proposal]
     floors = [each for each in pool.requirements if each.min_values]
     if not floors:
         note = "Nothing differs: without minValues, the field has no effect."
-        return [Proposal(f"Remove {POLICY_FIELD} from {pool.name}", _without_field(pool, body), note)]
+        return [Proposal(f"Remove {FLOOR_POLICY_FIELD} from {pool.name}", _without_field(pool, body), note)]
     soft_keys = {stable_key(each.key) for each in floors if policy_of(scenario, each) != "DoNotSchedule"}
     if not soft_keys:
         note = f"Strict is what DoNotSchedule does. {_reach(scenario, pool, 'Strict')}"
@@ -76,7 +76,7 @@ def fallback_proposal(scenario: Scenario, pool: NodePool, body: Mapping[str, Any
     changes: list[Operation] = [Set(("metadata",), {"name": name}), Remove(("status",))]
     changes.append(Set(("spec", "weight"), weight - 1) if weight > 1 else Remove(("spec", "weight")))
     for path, entry in written_requirements(body):
-        changes.append(Remove((*path, POLICY_FIELD)))
+        changes.append(Remove((*path, FLOOR_POLICY_FIELD)))
         if stable_key(str(entry.get("key"))) in keys:
             changes.append(Remove((*path, "minValues")))
     copy = pool_patch(name, *changes).applied_to(body)
@@ -102,7 +102,9 @@ def _policies(pool: NodePool) -> set[FloorPolicy | None]:
 
 
 def _without_field(pool: NodePool, body: Mapping[str, Any]) -> tuple[Patch, ...]:
-    removals = [Remove((*path, POLICY_FIELD)) for path, entry in written_requirements(body) if POLICY_FIELD in entry]
+    removals = [
+        Remove((*path, FLOOR_POLICY_FIELD)) for path, entry in written_requirements(body) if FLOOR_POLICY_FIELD in entry
+    ]
     return (pool_patch(pool.name, *removals),) if removals else ()
 
 

@@ -10,7 +10,6 @@ from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Expression, FloorPolicy
 
-POLICY_FIELD = "whenMinValuesUnsatisfiable"
 POLICIES: dict[FloorPolicy, str] = {  # the strictest first
     "DoNotSchedule": "Available offerings must meet the floor, or the pod goes to the next pool.",
     "UseUnavailable": "Unavailable offerings count toward the floor too. The launch still needs an available one.",
