@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import combinations
 from typing import NamedTuple
 
@@ -68,11 +69,20 @@ def overlaps(run: Run) -> Iterator[Overlap]:
     supply = supply_at_start(run.scenario, run.catalog, admit_all(run.scenario).daemons)
     pods = _average_pods(run)
     rulebook = Rulebook(respect_preferences=supply.karpenter.preference_policy == "Respect")
+
+    @cache
+    def alone(pool: PoolSupply) -> _Packing:
+        """If it holds all its pods, an idle pool behind it changes nothing."""
+        return _pack(supply, [pool], rulebook, pods[pool.name])
+
     for winner, other in combinations(supply.pools, 2):
         if not any(types_for_pod(other, shape) and types_for_pod(winner, shape) for shape in pods[winner.name]):
             continue
         both = pods[winner.name] + pods[other.name]
-        now, swapped = (_pack(supply, order, rulebook, both) for order in ([winner, other], [other, winner]))
+        now = alone(winner) if not pods[other.name] else None
+        if now is None or now.placed < both.total():
+            now = _pack(supply, [winner, other], rulebook, both)
+        swapped = _pack(supply, [other, winner], rulebook, both)
         moved = swapped.pods[other.name] - now.pods[other.name]
         if moved and swapped.placed == now.placed:
             yield Overlap(
@@ -109,8 +119,9 @@ def _pack(whole: Supply, order: list[PoolSupply], rulebook: Rulebook, pods: Mapp
     usd_per_hour = 0.0
     placed: defaultdict[str, Counter[str]] = defaultdict(Counter)
     types: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    request_for = cache(partial(launch_request, supply))
     for claim in Pass(supply, Fleet(rulebook), pods).run().claims:
-        request = launch_request(supply, claim.supply, claim.requirements, claim.types)
+        request = request_for(claim.supply, claim.requirements, claim.types)
         if request.missed_floors:
             continue
         launch = Launch.of(claim.supply, request, request.cheapest, min_values_relaxed=claim.min_values_relaxed)

@@ -22,11 +22,15 @@ def merged_pools(scenario: Scenario, kept: NodePool, other: NodePool) -> tuple[P
     written = [own_requirements(scenario, pool) for pool in pools]
     shared = [entry for entry in written[0] if entry in written[1]]
     groups = []
+    # The pools arm-compute and arm-memory give the groups compute and memory.
+    stem = kept.name.rpartition("-")[0] + "-"
+    stem = stem if other.name.startswith(stem) else ""
     for pool, entries in zip(pools, written, strict=True):
         own = [entry for entry in entries if entry not in shared]
         if any("minValues" in entry for entry in own):
             return ()
-        names = [f"{pool.name}-{group.name}" for group in pool.requirement_groups] or [pool.name]
+        title = pool.name.removeprefix(stem)
+        names = [f"{title}-{group.name}" for group in pool.requirement_groups] or [title]
         for name, more in zip(names, group_requirements(scenario, pool) or [[]], strict=True):
             groups.append({"name": name, "requirements": own + more})
     operations = [Set(REQUIREMENTS, shared)]
