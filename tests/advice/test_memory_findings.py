@@ -98,8 +98,8 @@ def test_nodes_that_expire_on_schedule_are_no_loop():
     assert not found_in(given)
 
 
-def too_large(memory, **nodes):
-    web = workload("web", 2, memory=memory)
+def too_large(request, **nodes):
+    web = workload("web", 2, memory=request)
     return scenario(settings(duration="5m", nodes=nodes), pool(one_of(TYPE, "m6i.large")), web)
 
 
