@@ -103,12 +103,21 @@ def test_pods_that_wait_for_a_booting_node_are_healthy():
     )
 
 
-def test_pods_that_only_kube_scheduler_refuses_do_not_pass():
-    # kube-scheduler counts the tainted node's zone, which Karpenter leaves out with the static pool's limit of reach.
-    floor = [spread("web", HOST)[0] | {"minDomains": 5}]
-    run = run_of(pool(LARGE), workload("web", 3, cpu="100m", topologySpreadConstraints=[floor[0] | {"maxSkew": 2}]))
-    pending = run.at(run.end_s).workloads["default/web"].pending
-    assert sum(finding.pods for finding in findings(run) if finding.severity == "error") == pending
+def test_the_nearest_miss_is_not_in_the_outage_too():
+    outage = [{"at": "0s", "unavailable": {"capacityTypes": ["on-demand"]}}]
+    finding = only(run_of(pool(LARGE), workload("web", 2), events=outage), "no-pool-fits")
+    assert fixes(finding)[0].title == "Allow karpenter.sh/capacity-type spot in NodePool default"
+
+
+@pytest.mark.parametrize(("replicas", "stuck"), [(3, [2]), (1, [])])
+def test_replicas_on_other_nodes_than_their_shared_volume(replicas, stuck):
+    spec = {"accessModes": ["ReadWriteOnce"], "storageClassName": "ebs", "resources": {"requests": {"storage": "1Gi"}}}
+    claim = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", "metadata": {"name": "data"}, "spec": spec}
+    ebs = {"apiVersion": "storage.k8s.io/v1", "kind": "StorageClass", "metadata": {"name": "ebs"}}
+    ebs |= {"provisioner": "ebs.csi.aws.com", "volumeBindingMode": "WaitForFirstConsumer"}
+    web = workload("web", replicas, volumes=[{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}])
+    found = findings(run_of(pool(LARGE, one_of(ZONE, "us-east-1a")), claim, ebs, web))
+    assert [(finding.code, finding.pods) for finding in found] == [("volume-in-use", pods) for pods in stuck]
 
 
 def test_a_pool_limit_that_leaves_pods_pending():

@@ -26,7 +26,7 @@ def peak_nodes(run: Run, pool: NodePool) -> int:
 
 
 def budget_week_table(run: Run, pool: NodePool, nodes: int) -> pd.DataFrame:
-    """A row for each reason and hour: the fewest and most nodes allowed at once in it, empty where there is no limit."""
+    """A row for each reason and hour: the fewest and most nodes allowed at once, empty where there is no limit."""
     rows = []
     for reason in reasons_in_use(pool):
         hours = allowed_by_minute(pool.disruption.budgets, reason, nodes, run.scenario.settings.start).reshape(-1, 60)

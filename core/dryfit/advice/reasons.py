@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from dryfit.advice.wording import counted, number, quantities, quantity
 from dryfit.model.labels import NODEPOOL
-from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, NODES, PODS, format_amount
+from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MIB, NODES, PODS, format_amount
 from dryfit.model.refusals import Cause, Refusal
 
 
@@ -170,6 +170,8 @@ def _no_offering(r: Refusal) -> Explanation:
 
 def _too_large(r: Refusal) -> Explanation:
     needed, room = _amounts(r, r.needed, max(r.available or 0, 0))
+    if needed.endswith("Mi") and room.endswith("Gi"):
+        room = f"{int(r.available or 0) // MIB}Mi"
     if r.key == PODS:
         return Explanation(
             f"No instance type of {_who(r)} has a pod slot left after DaemonSets, not even {r.offered}.",

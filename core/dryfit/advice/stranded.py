@@ -10,6 +10,7 @@ from dryfit.model.refusals import Cause, Refusal
 from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
+from dryfit.packing.offers import Offering, offerings_hit
 from dryfit.packing.supply import Supply
 from dryfit.simulation import Run
 from dryfit.simulation.restore import moment_of
@@ -50,7 +51,11 @@ def final_pools(run: Run) -> list[NodePool]:
 
 
 def final_supply(run: Run) -> Supply:
-    return moment_of(run, run.end_s).beliefs.supply
+    """Karpenter's beliefs at the end, less the offerings in an outage that it has yet to run into."""
+    cluster, beliefs, _ = moment_of(run, run.end_s)
+    hit = offerings_hit(cluster.settings.outages_at(run.end_s), run.catalog, cluster.market)
+    beliefs.avoid(Offering(*indices) for indices in np.argwhere(hit).tolist())
+    return beliefs.supply
 
 
 def stranded_pods(run: Run) -> list[Stranded]:

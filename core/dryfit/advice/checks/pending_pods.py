@@ -55,7 +55,9 @@ def _is_explained_elsewhere(run: Run, each: Stranded, errors: _Errors) -> bool:
         return bool(errors["min-values-unsatisfied"])
     if each.refusals:
         is_too_large = any(r.cause is Cause.TOO_LARGE and r.key == MEMORY for r in each.refusals)
-        return is_too_large and title_of(each.workload) in errors["memory-underestimate"]
+        return (
+            is_too_large and title_of(each.workload) in errors["memory-underestimate"] | errors["memory-overestimate"]
+        )
     later = [instance for instance in run.instances if instance.launched_s >= each.since_s]
     if len(later) >= _LAUNCHES_IN_A_LOOP and errors["launch-loop"]:
         return True
