@@ -12,11 +12,12 @@ from pages.ui.findings import cards
 
 # The page that draws each code's cause. The Timeline shows the rest.
 PAGE_CODES = {
-    "Quotas": ["quota-blocked"],
-    "Capacity": ["memory-overestimate", "launch-loop"],
-    "NodePools": ["pool-overlap"],
+    "Quotas": ["quota-blocked", "admission-refused"],
+    "Capacity": ["memory-overestimate", "memory-underestimate", "launch-loop"],
+    "NodePools": ["pool-overlap", "proposed-field"],
     "Flexibility": ["min-values-unsatisfied", "low-flexibility"],
     "Volumes": ["volume-limit"],
+    "Disruption": ["budget-never-allows", "budget-unlimited", "consolidation-blocked", "nodes-expire-together"],
 }
 
 

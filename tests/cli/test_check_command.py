@@ -110,6 +110,14 @@ def test_a_large_input_gets_fewer_fixes_and_is_told_so(use_check, monkeypatch):
     assert run("check", "-", "--no-fixes", "--all-fixes", stdin=text).exit_code == 2
 
 
+def test_simulating_side_by_side_gives_the_same_report(use_check, monkeypatch):
+    use_check(proposals=[set_quota("5500m"), set_quota("lots"), set_quota("60"), set_quota("70")])
+    one_by_one = check_json(FULL)
+    monkeypatch.setattr(report, "_SIDE_BY_SIDE_PODS", 0)
+    assert check_json(FULL) == one_by_one
+    assert [fix["title"] for fix in one_by_one["findings"][0]["fixes"]] == ["Allow 60", "Allow 70"]
+
+
 def test_ctrl_c_writes_no_report(use_check, monkeypatch):
     use_check()
     monkeypatch.setattr(

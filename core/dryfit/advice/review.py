@@ -1,7 +1,9 @@
 """What is wrong with a run, and the changes that a second run shows to cure it."""
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar, cast
 
 from dryfit.advice.checks import checks_by_code
@@ -14,6 +16,9 @@ from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation import Run, simulate
 
 _T = TypeVar("_T")
+
+# Runs tasks at the same time, and gives their results in order. It may stop short.
+SideBySide = Callable[[Sequence[Callable[[], Any]]], Iterable[Any]]
 
 
 @dataclass(frozen=True)
@@ -80,7 +85,7 @@ def trials(
     finding: Finding, *, progress: Callable[[float], object] | None = None, cancelled: Callable[[], bool] | None = None
 ) -> Trials:
     """`fixes`, and the proposals that failed. Once `cancelled` says so, it gives those judged so far."""
-    proposals = list(checks_by_code()[finding.code].propose(finding))
+    proposals = _proposals(finding)
     kept: list[Fix] = []
     rejected: list[tuple[str, str]] = []
 
@@ -115,6 +120,33 @@ def trials_job(
 ) -> Trials:
     """`trials` as an executor calls it. The finding's run brings its own scenario and catalog."""
     return trials(finding, progress=progress, cancelled=cancelled)
+
+
+def simulate_ahead(
+    found: Iterable[Finding],
+    side_by_side: SideBySide,
+    progress: Callable[[float], object],
+    cancelled: Callable[[], bool] | None,
+) -> None:
+    """Runs the simulations that `trials` will need for these findings of one run, so that it finds them done."""
+    wanted = {repr(proposal.patches): (each.run, proposal) for each in found for proposal in _proposals(each)}
+
+    def attempt(run: Run, proposal: Proposal) -> _Rerun | None:
+        with suppress(InputError):  # `trials` will meet it again, and say why
+            return _rerun(run, proposal, lambda _: None, cancelled)
+        return None
+
+    reruns = side_by_side([partial(attempt, *each) for each in wanted.values()])
+    for done, (rerun, (key, (run, _))) in enumerate(zip(reruns, wanted.items(), strict=False), 1):
+        if cancelled and cancelled():
+            return
+        if rerun:
+            _memory(run)[key] = rerun
+        progress(done / len(wanted))
+
+
+def _proposals(finding: Finding) -> tuple[Proposal, ...]:
+    return _once(finding.run, finding, lambda: tuple(checks_by_code()[finding.code].propose(finding)))
 
 
 def _objection(finding: Finding, before: _Rerun, after: _Rerun) -> str:

@@ -15,6 +15,7 @@ from dryfit.catalog import load_catalog
 from dryfit.cli import terminal
 from dryfit.cli.options import CatalogFolder, Paths
 from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.execution.forking import forked_results
 from dryfit.formats import load
 from dryfit.simulation import simulate
 
@@ -57,7 +58,7 @@ def check(
     if not cancelled():
         most_fixed = None if all_fixes else 0 if no_fixes else affordable_findings(run)
         with watching("Trying fixes") as (progress, cancelled):
-            report = report_of(run, most_fixed, progress=progress, cancelled=cancelled)
+            report = report_of(run, most_fixed, side_by_side=forked_results, progress=progress, cancelled=cancelled)
     if cancelled():  # part of a report could pass for a clean one
         raise typer.Exit(EXIT_INTERRUPTED)
     _write(report, output)

@@ -8,7 +8,7 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from dryfit.advice.finding import SEVERITIES, Finding, Severity
-from dryfit.advice.review import Fix, Trials, findings, trials
+from dryfit.advice.review import Fix, SideBySide, Trials, findings, simulate_ahead, trials
 from dryfit.advice.wording import counted, elapsed, listed
 from dryfit.model.problems import Problem
 from dryfit.simulation import Run
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _BUDGET_PODS = 60_000
 _PODS_PER_LAUNCH = 5
 _MAX_FINDINGS_FIXED = 25
+_SIDE_BY_SIDE_PODS = 300  # a smaller run is over before another process has started
 _SEVERITY_NOUNS = {"error": "error", "warning": "warning", "info": "info finding"}
 
 
@@ -75,20 +76,22 @@ class Report:
 
 def affordable_findings(run: Run) -> int:
     """How many findings get fixes unless all are asked for."""
-    size = len(run.pods) + _PODS_PER_LAUNCH * len(run.instances)
-    return max(1, min(_MAX_FINDINGS_FIXED, _BUDGET_PODS // max(1, size)))
+    return max(1, min(_MAX_FINDINGS_FIXED, _BUDGET_PODS // max(1, _size_pods(run))))
 
 
 def report_of(
     run: Run,
     most_fixed: int | None = None,
     *,
+    side_by_side: SideBySide | None = None,
     progress: Callable[[float], object] = lambda _: None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Report:
     """Fixes go to the `most_fixed` gravest findings, or to all."""
     found = findings(run)
     chosen = sorted(range(len(found)), key=lambda at: SEVERITIES.index(found[at].severity))[:most_fixed]
+    if side_by_side and _size_pods(run) >= _SIDE_BY_SIDE_PODS:
+        simulate_ahead([found[at] for at in chosen], side_by_side, progress, cancelled)
     tried: dict[int, Trials] = {}
     for at in chosen:
         tried[at] = trials(
@@ -120,3 +123,7 @@ def finding_table(found: Sequence[Finding]) -> pd.DataFrame:
 
     columns = ["severity", "code", "object", "pods", "usd_per_month", "message"]
     return pd.DataFrame([[getattr(finding, name) for name in columns] for finding in found], columns=columns)
+
+
+def _size_pods(run: Run) -> int:
+    return len(run.pods) + _PODS_PER_LAUNCH * len(run.instances)
