@@ -33,7 +33,7 @@ spec:
         values: [c6a, c6i]
       - key: karpenter.k8s.aws/instance-size
         operator: In
-        values: [large, xlarge, 2xlarge]
+        values: [xlarge, 2xlarge]
 ---
 apiVersion: karpenter.k8s.aws/v1
 kind: EC2NodeClass

@@ -31,7 +31,8 @@ def quota_history(run: Run, quota: str) -> pd.DataFrame:
     """A row for each key at each change, and at the end. Amounts are in millicores, bytes or counts."""
     import pandas as pd
 
-    usage, rows = run.journal.quota_usage, []
+    usage = run.journal.quota_usage
+    rows: list[tuple[object, ...]] = []
     last: list[QuotaUsage] = []
     for at_s, entries in (*zip(usage.times_s, usage.values, strict=True), (run.end_s, usage.at(run.end_s, []))):
         own = [entry for entry in entries if _name(entry) == quota and entry.used is not None]
@@ -86,7 +87,8 @@ def room_table(run: Run, at_s: float) -> pd.DataFrame:
         else:
             continue
         if state := states.get(key):
-            refused = state.not_created if run.journal.admission_refusal[key].at(at_s, None) else 0
+            refusals = run.journal.admission_refusal.get(key)
+            refused = state.not_created if refusals and refusals.at(at_s, None) else 0
             rows.append((key, state.desired, refused, more, f"{namespace}/{quota}", keys))
     return pd.DataFrame(sorted(rows, key=lambda row: (-row[2], row[3])), columns=_ROOM_COLUMNS)
 

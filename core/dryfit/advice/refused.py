@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dryfit.catalog.columns import Floats, Ints, Mask
+from dryfit.catalog.columns import Floats, Ints
 from dryfit.model.refusals import Refusal
 from dryfit.model.workloads import Workload
 from dryfit.simulation import Run
@@ -43,13 +43,9 @@ def count_at(from_s: Floats, until_s: Floats, times_s: Floats) -> Ints:
     return np.searchsorted(np.sort(from_s), times_s, "right") - np.searchsorted(np.sort(until_s), times_s, "right")
 
 
-def pods_of(run: Run, key: str) -> Mask:
-    is_own: Mask = np.array([shape.workload == key for shape in run.pods.shapes], dtype=np.bool_)
-    return is_own[np.asarray(run.pods.shape)]
-
-
 def _refused(run: Run, key: str, from_s: float, until_s: float) -> Refused | None:
-    desired, own = run.journal.desired[key], pods_of(run, key)
+    desired = run.journal.desired[key]
+    own = np.array([shape.workload == key for shape in run.pods.shapes], dtype=np.bool_)[np.asarray(run.pods.shape)]
     times_s = np.array([from_s, *(at_s for at_s in desired.times_s if from_s < at_s < until_s)])
     wanted = np.array([desired.at(at_s, 0) for at_s in times_s])
     missing = wanted - count_at(np.asarray(run.pods.created_s)[own], np.asarray(run.pods.ending_s)[own], times_s)

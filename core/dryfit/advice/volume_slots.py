@@ -33,12 +33,12 @@ _LASTING_S = 60
 
 @dataclass(frozen=True)
 class Slots:
-    """One node at one moment. `root`, `enis`, `volumes` and `free` add up to all its slots."""
+    """One node at one moment. Its first four counts add up to all its slots."""
 
     node: str
     instance_type: str
     root: int  # with the other volumes that it boots with
-    enis: int  # beyond the first, where they take slots
+    network_interfaces: int  # beyond the first, where they take slots
     volumes: int
     free: int
     waiting_volumes: int  # of bound pods that cannot start
@@ -83,7 +83,7 @@ class VolumeLog:
             node=instance.name,
             instance_type=instance.labels[INSTANCE_TYPE],
             root=root,
-            enis=max(0, total - root - real),
+            network_interfaces=max(0, total - root - real),
             volumes=attached,
             free=real - attached,
             waiting_volumes=_volumes(shapes) - attached,

@@ -16,7 +16,7 @@ def slot_chart(slots: pd.DataFrame, theme: Theme) -> go.Figure:
     status = theme.colours("status", ["running", "pending", "refused"])
     parts = {
         "root": ("root", _GREY),
-        "enis": ("ENIs", status["pending"]),
+        "network_interfaces": ("ENIs", status["pending"]),
         "volumes": ("volumes", status["running"]),
         "free": ("free", translucent(_GREY, 0.25)),
         "waiting_volumes": ("cannot attach", status["refused"]),
@@ -38,7 +38,7 @@ def slot_chart(slots: pd.DataFrame, theme: Theme) -> go.Figure:
     figure.add_scatter(
         name="kube-scheduler fills up to here",
         mode="markers",
-        x=(shown["root"] + shown["enis"] + shown["reported_limit"]).tolist(),
+        x=(shown["root"] + shown["network_interfaces"] + shown["reported_limit"]).tolist(),
         y=nodes,
         customdata=shown["reported_limit"].tolist(),
         marker={

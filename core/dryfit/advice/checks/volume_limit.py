@@ -42,7 +42,7 @@ def _stuck(run: Run, key: str, crowded: list[Crowding]) -> Finding:
             f"{slots.real_limit} can attach: the pool lacks the {DRIVER_STARTUP_TAINT} startup taint"
         )
     else:
-        enis = f" once {counted(slots.enis + 1, 'ENI')} are attached" if slots.enis else ""
+        enis = f" once {slots.network_interfaces + 1} ENIs are attached" if slots.network_interfaces else ""
         cause = (
             f"reports {counted(slots.reported_limit, 'EBS slot')} and has {slots.real_limit}{enis}, "
             f"while its pods need {wanted}"
