@@ -5,6 +5,7 @@ from dryfit.advice.capacity import MemoryMap
 from dryfit.advice.examples import examples
 from dryfit.advice.review import findings, fixes
 from dryfit.formats.editing import patch_scenario
+from dryfit.simulation.instances import Death
 from tests.manifests import AWS, HOST, TYPE, one_of, pool, scenario, settings, workload
 
 CODES = ("memory-overestimate", "memory-underestimate", "launch-loop")
@@ -96,6 +97,15 @@ def test_nodes_that_expire_on_schedule_are_no_loop():
     web = workload("web", 1, "100m", "1390Mi")
     given = scenario(settings(duration="30m"), pool(one_of(TYPE, "m5.large"), template={"expireAfter": "5m"}), web)
     assert not found_in(given)
+
+
+def test_the_same_node_consolidated_again_and_again_is_a_loop():
+    run = dryfit.simulate(scenario(settings(duration="30m"), pool(template={"expireAfter": "5m"}), workload("web")))
+    for node in run.instances:
+        node.death = node.death and Death.UNDERUTILIZED
+    [finding] = findings(run, CODES)
+    assert (finding.code, finding.object) == ("launch-loop", "NodePool default")
+    assert "removes a node as underutilized, then launches another like it for default/web" in finding.message
 
 
 def too_large(request, **nodes):
