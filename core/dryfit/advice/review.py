@@ -1,5 +1,6 @@
 """What is wrong with a run, and the changes that a second run shows to cure it."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -67,6 +68,7 @@ class _Rerun:
 
     severities: dict[tuple[str, str], str]  # of its findings, by code and object
     outcome: Outcome
+    not_created: Counter[str]  # pods at the end, by namespace
 
 
 def findings(run: Run, codes: Collection[str] | None = None) -> list[Finding]:
@@ -102,7 +104,7 @@ def trials(
         if rerun is None:
             break
         before = _summary(finding.run)
-        if objection := _objection(finding, before, rerun):
+        if objection := _objection(finding, proposal, before, rerun):
             rejected.append((proposal.title, objection))
         else:
             yaml = patch_yaml(finding.run.scenario, proposal.patches)
@@ -149,13 +151,20 @@ def _proposals(finding: Finding) -> tuple[Proposal, ...]:
     return _once(finding.run, finding, lambda: tuple(checks_by_code()[finding.code].propose(finding)))
 
 
-def _objection(finding: Finding, before: _Rerun, after: _Rerun) -> str:
+def _objection(finding: Finding, proposal: Proposal, before: _Rerun, after: _Rerun) -> str:
     if (finding.code, finding.object) in after.severities:
         return "the finding remains"
     for (code, name), severity in after.severities.items():
         if severity == "error" and before.severities.get((code, name)) != "error":
             return f"it causes {code} for {name}"
-    if after.outcome.pods_not_running > before.outcome.pods_not_running:
+    # Which pods a full quota refuses is a race, which a change elsewhere can tip either way.
+    quotas = finding.run.scenario.quotas
+    full = {
+        q.namespace for q in quotas if ("quota-blocked", f"ResourceQuota {q.namespace}/{q.name}") in before.severities
+    }
+    untouched = full - {patch.namespace for patch in proposal.patches}
+    by_chance = sum(after.not_created[namespace] - before.not_created[namespace] for namespace in untouched)
+    if after.outcome.pods_not_running - by_chance > before.outcome.pods_not_running:
         return "more pods do not run"
     return ""
 
@@ -178,7 +187,13 @@ def _rerun(
 
 
 def _summary(run: Run) -> _Rerun:
-    return _once(run, _Rerun, lambda: _Rerun({(f.code, f.object): f.severity for f in findings(run)}, Outcome.of(run)))
+    def summarize() -> _Rerun:
+        not_created: Counter[str] = Counter()
+        for key, workload in run.at(run.end_s).workloads.items():
+            not_created[key.partition("/")[0]] += workload.not_created
+        return _Rerun({(f.code, f.object): f.severity for f in findings(run)}, Outcome.of(run), not_created)
+
+    return _once(run, _Rerun, summarize)
 
 
 def _found_by(check: Check, run: Run) -> tuple[Finding, ...]:
