@@ -16,6 +16,8 @@ from dryfit.model.scenario import Scenario
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation import Run, simulate
 
+_RACE_NOTE = "Fewer pods run only because others win the race for a quota that is already full."
+
 _T = TypeVar("_T")
 
 # Runs tasks at the same time, and gives their results in order. It may stop short.
@@ -108,7 +110,9 @@ def trials(
             rejected.append((proposal.title, objection))
         else:
             yaml = patch_yaml(finding.run.scenario, proposal.patches)
-            kept.append(Fix(proposal.title, proposal.note, proposal.patches, yaml, before.outcome, rerun.outcome))
+            is_unlucky = rerun.outcome.pods_not_running > before.outcome.pods_not_running
+            note = f"{proposal.note} {_RACE_NOTE}".strip() if is_unlucky else proposal.note
+            kept.append(Fix(proposal.title, note, proposal.patches, yaml, before.outcome, rerun.outcome))
     return Trials(tuple(kept), tuple(rejected))
 
 
