@@ -89,7 +89,7 @@ else:
         widgets.table(claims, name="claim-table")
 
     st.subheader("How packing uses up flexibility", anchor=False)
-    st.caption("Each pod rules out the types that are now too small. A floor stops the packing; nothing else does.")
+    st.caption("Each pod rules out the types that are now too small. With no floor, that can leave a single one.")
     narrowest = claims.sort_values("types", kind="stable")["node"].head(MAX_NODES_LISTED)
     steps = shrinking_table(run, st.selectbox("Node, the least flexible first", narrowest.tolist(), key="claim"))
     description = "Types, families and spot pools left after each pod"

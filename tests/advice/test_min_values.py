@@ -131,8 +131,8 @@ def test_the_three_policies_differ_in_an_outage(example_run):
     pending = dict(zip(trials.cold_starts["policy"], trials.cold_starts["pods_pending"], strict=True))
     assert pending == {"DoNotSchedule": 11, "UseUnavailable": 2, "ScheduleAnyways": 0}
     assert trials.runs["pending_at_end"].tolist() == [2, 2, 0]
-    assert trials.runs["pending_pod_hours"].is_monotonic_decreasing
-    assert trials.runs["pending_pod_hours"].is_unique
+    assert trials.runs["total_wait_hours"].is_monotonic_decreasing
+    assert trials.runs["total_wait_hours"].is_unique
     curves = [list(trace.y) for trace in sweep_chart(trials.sweep, Theme(), "pods_pending", 3).data]
     assert curves == [[0, 2, 11, 11, 11], [0, 2, 2, 2, 11], [0, 0, 0, 0, 0]]
     assert [trace.y[-1] for trace in pending_chart(trials.pending, Theme()).data] == [2, 2, 0]

@@ -31,7 +31,7 @@ _COLD_COLUMNS = {"pods_running": int, "pods_pending": int, "nodes": int, "instan
 _RUN_COLUMNS = {
     "policy": str,
     "pending_at_end": int,
-    "pending_pod_hours": float,
+    "total_wait_hours": float,
     "launches": int,
     "floors_relaxed": int,
     "fewest_types_sent": float,
