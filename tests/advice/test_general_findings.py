@@ -235,3 +235,13 @@ def test_nodes_that_expire_together():
     assert (finding.severity, finding.pods) == ("warning", 5)
     assert cure(finding).after.launches == 5
     assert findings(run_of(pool(LARGE), workload("web", 12))) == []
+
+
+def test_room_that_karpenter_sees_and_kube_scheduler_refuses():
+    # Karpenter meets each term with another pod; kube-scheduler wants one pod that matches them all.
+    terms = [{"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": ZONE} for app in ("db", "cache")]
+    web = workload("web", 2, affinity={"podAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": terms}})
+    run = run_of(pool(XLARGE, one_of(ZONE, "us-east-1a")), workload("db"), workload("cache"), web)
+    [finding] = findings(run, ["pod-never-scheduled", "no-pool-fits"])
+    assert (finding.code, finding.severity, finding.pods) == ("pod-never-scheduled", "error", 2)
+    assert cure(finding).title == "Make the podAffinity preferred"
