@@ -3,10 +3,11 @@
 import streamlit as st
 
 from dryfit.advice.capacity import MAX_CHARTED_PERCENT, MemoryMap
+from dryfit.advice.review import findings
 from dryfit.advice.wording import dollars, number
 from dryfit.charts.capacity import MAX_BANDS, band_chart, error_chart, trade_off_chart, waterfall_chart
 from pages.ui import jobs, layout, session, widgets
-from pages.ui.findings import finding_cards
+from pages.ui.findings import cards
 
 result = layout.start_page(
     "Capacity", "Does a node have the memory that Karpenter expects, and who pays if it does not?"
@@ -15,7 +16,15 @@ result = layout.start_page(
 run = jobs.current_run(result)
 if run is None:
     st.stop()
-if not finding_cards(result, run, ("memory-overestimate", "memory-underestimate", "launch-loop")):
+estimates, loops = findings(run, ("memory-overestimate", "memory-underestimate")), findings(run, ("launch-loop",))
+if estimates and loops:
+    # A loop shares most of its fixes with its cause, so one list would show them twice.
+    for tab, found in zip(st.tabs(["Wrong estimates", "Launch loops"]), (estimates, loops), strict=True):
+        with tab:
+            cards(result, found)
+elif estimates or loops:
+    cards(result, estimates or loops)
+else:
     st.success(
         "No pod is caught between Karpenter's estimate and a real node, and nothing loops.", icon=":material/check:"
     )
@@ -78,6 +87,6 @@ st.subheader("Where does a node's memory go?", anchor=False)
 names = types.sort_values(["in_pool", "error_percent"], ascending=False)["instance_type"].tolist()
 instance_type = st.selectbox("Instance type", names, width=320)
 steps = memory.waterfall(pool, instance_type)
-st.caption(f"Its real memory is {types.set_index('instance_type').at[instance_type, 'source']}.")
+st.caption(f"The real figure is a {types.set_index('instance_type').at[instance_type, 'source']!s} one.")
 description = "From advertised memory to allocatable, as estimated and as it is"
 widgets.chart(waterfall_chart(steps, session.theme()), steps, name="memory-waterfall", description=description)

@@ -177,12 +177,11 @@ class MemoryMap:
         return frame(columns, zip(_STEPS, _STEPS.values(), *sides, strict=True))
 
     def trade_off(self, run: Run, overheads: Sequence[float] | None = None) -> pd.DataFrame:
-        """For each percentage, the pools' types that it overestimates, and what it hides on the nodes that ran pods.
+        """For each percentage, the pools' types that it overestimates, and what it hides on the run's nodes.
 
         Memory is averaged over the run, and priced as its share of the node.
         """
-        hosts = set(run.pods.node)
-        nodes = [node for node in run.instances if node.number in hosts and node.pool in self.pools]
+        nodes = [node for node in run.instances if node.pool in self.pools]
         types = np.array([node.launch.offering.type_index for node in nodes], dtype=np.int64)
         real = np.array([self.pools[node.pool].real_bytes[at] for node, at in zip(nodes, types, strict=True)])
         share = np.array([(min(node.terminated_s, run.end_s) - node.launched_s) / run.end_s for node in nodes])
