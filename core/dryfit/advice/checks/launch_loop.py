@@ -39,7 +39,7 @@ def _find(run: Run) -> Iterator[Finding]:
         )
         pods = run.pods.node.count(last.number)
         yield Finding(
-            CODE, "error", f"NodePool {last.pool}", message, run, pods, usd_per_month, last.pool_spec.source, flap
+            CODE, "warning", f"NodePool {last.pool}", message, run, pods, usd_per_month, last.pool_spec.source, flap
         )
 
 
