@@ -58,7 +58,7 @@ spec:
         values: [spot]
       - key: karpenter.k8s.aws/instance-family
         operator: In
-        values: [c6a, c6i, c7a, m6a, m6i, m7a]
+        values: [c6a, c6i, c7a, c7i, c8a, c8i, m6a, m6i, m7a, m7i, m8a, m8i]
       - key: karpenter.k8s.aws/instance-size
         operator: In
         values: [2xlarge, 4xlarge]
