@@ -13,11 +13,20 @@ if _SOURCE_ROOT.is_dir():
 # The sidebar: each group's pages as (file in pages/, title, Material icon). The first page is the home page.
 PAGES = {
     "Answer": [
+        ("home", "Home", "home"),
         ("plan", "Plan", "dns"),
         ("timeline", "Timeline", "timeline"),
         ("findings", "Findings", "report"),
     ],
+    "What if": [
+        ("edit", "Edit", "edit"),
+        ("compare", "Compare", "compare_arrows"),
+        ("why", "Why", "help"),
+        ("export", "Export", "download"),
+    ],
     "Look closer": [
+        ("node_map", "Node map", "grid_view"),
+        ("instances", "Instance types", "search"),
         ("quotas", "Quotas", "speed"),
         ("capacity", "Capacity", "memory"),
         ("nodepools", "NodePools", "category"),

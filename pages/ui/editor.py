@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dryfit.advice.examples import examples
-from pages.ui import files, session, widgets
+from pages.ui import files, gallery, session, widgets
 
 # A browser's text box stalls on more, and all of it would cross the wire at every edit.
 _MAX_EDITABLE_CHARS = 1_000_000
@@ -12,6 +12,7 @@ _PREVIEW_CHARS = 20_000
 _EDITOR_KEY = "editor"
 _EXAMPLE_KEY = "example"
 _UPLOADS_KEY = "uploads-so-far"
+_KUBECTL = "kubectl get nodepools,ec2nodeclasses,resourcequotas,limitranges,deploy,sts,ds,hpa,pdb -A -o yaml"
 
 
 def editor(height_px: int) -> None:
@@ -21,6 +22,39 @@ def editor(height_px: int) -> None:
         st.button("Plan", type="primary", key="apply", help="Or press Ctrl+Enter in the editor.")
     _text_box(height_px)
     _upload_box()
+
+
+def own_yaml_button() -> None:
+    """Opens an empty box, so that a newcomer need not clear the example first."""
+    with st.popover("Paste your own YAML", type="primary", icon=":material/content_paste:", key=_fresh_key("own")):
+        st.caption("NodePools, quotas and workloads, from your repository or from a cluster:")
+        st.code(_KUBECTL, language=None, wrap_lines=True)
+        with st.form("own-yaml", border=False, clear_on_submit=True):
+            st.text_area("Your YAML", key="own-text", height=180, placeholder="apiVersion: karpenter.sh/v1")
+            st.file_uploader("Or YAML or JSON files", accept_multiple_files=True, key="own-files")
+            st.form_submit_button("Plan it", type="primary", key="own-apply", on_click=_take_own)
+
+
+def _take_own() -> None:
+    opened = files.as_one_text([(file.name, file.getvalue()) for file in st.session_state["own-files"]])
+    if text := files.join([st.session_state["own-text"], opened.text]):
+        session.set_text(text)
+    session.report_unread_files(opened.unread)
+    _count_upload()
+
+
+def _fresh_key(name: str) -> str:
+    """A new key empties and closes a box, so that the text stays the only place that holds the files."""
+    return f"{name}-{st.session_state.get(_UPLOADS_KEY, 0)}"
+
+
+def _count_upload() -> None:
+    st.session_state[_UPLOADS_KEY] = st.session_state.get(_UPLOADS_KEY, 0) + 1
+
+
+def unread_files() -> None:
+    if unread := session.unread_files():
+        widgets.problem_list(unread, "", key="unread")
 
 
 def _text_box(height_px: int) -> None:
@@ -62,9 +96,7 @@ def _example_picker() -> None:
 
 
 def _upload_box() -> None:
-    # A new key empties the box, so that the text stays the only place that holds the files.
-    uploads = st.session_state.get(_UPLOADS_KEY, 0)
-    key = f"upload-{uploads}"
+    key = _fresh_key("upload")
 
     def take_files() -> None:
         uploaded = st.session_state[key]
@@ -72,10 +104,9 @@ def _upload_box() -> None:
             return
         opened = files.as_one_text([(file.name, file.getvalue()) for file in uploaded])
         if opened.text:
-            is_example = any(session.text() == example.text for example in examples())
-            session.set_text(opened.text if is_example else files.join([session.text(), opened.text]))
+            session.set_text(opened.text if gallery.open_example() else files.join([session.text(), opened.text]))
         session.report_unread_files(opened.unread)
-        st.session_state[_UPLOADS_KEY] = uploads + 1
+        _count_upload()
 
     st.file_uploader(
         "Add YAML or JSON files",
@@ -84,5 +115,4 @@ def _upload_box() -> None:
         on_change=take_files,
         help="They replace an untouched example, and go after any text of your own.",
     )
-    if unread := session.unread_files():
-        widgets.problem_list(unread, "", key="unread")
+    unread_files()

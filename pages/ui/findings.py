@@ -39,16 +39,18 @@ def cards(result: session.Result, found: Sequence[Finding], footer: Callable[[Fi
     # A fault that a check reports twice gets one card.
     for rank, (key, finding) in enumerate({_key(each): each for each in found[:shown]}.items()):
         with st.container(key=f"finding-{finding.code}-{key}", border=True, gap="small"):
-            title = " · ".join(
-                filter(None, (finding.severity.capitalize(), finding.code, finding.object, stakes(finding)))
-            )
-            widgets.card(title, [(finding.message, "")], "neutral" if finding.severity == "info" else finding.severity)
+            finding_card(finding)
             if footer:
                 footer(finding)
             _fixes(result, finding, key, is_unasked=rank < _UNASKED_CARDS and _is_small(finding.run))
     if len(found) > shown:
         label = f"Show more ({counted(len(found) - shown, 'finding')} left)"
         st.button(label, key=f"more-{list_key}", on_click=_remember, args=(list_key, shown + _CARDS_AT_A_TIME))
+
+
+def finding_card(finding: Finding) -> None:
+    title = " · ".join(filter(None, (finding.severity.capitalize(), finding.code, finding.object, stakes(finding))))
+    widgets.card(title, [(finding.message, "")], "neutral" if finding.severity == "info" else finding.severity)
 
 
 def _fixes(result: session.Result, finding: Finding, key: str, *, is_unasked: bool) -> None:

@@ -35,7 +35,7 @@ def current_result() -> session.Result | None:
         widgets.problem_list(errors, session.text(), key="errors")
     elif result is None:
         st.info(
-            "Nothing to plan yet. Paste or upload NodePools and workloads on the Plan page, or open an example there.",
+            "Nothing to plan yet. Paste or upload NodePools and workloads on the Home page, or open an example there.",
             icon=":material/edit_note:",
         )
     return result

@@ -43,5 +43,5 @@ def page(browser):
 
 @pytest.fixture
 def dashboard(page, server_url):
-    """The home page, on the default example."""
-    return Dashboard(page, server_url).open()
+    """The Plan page, on the default example."""
+    return Dashboard(page, server_url).open("plan")

@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 
 def test_merging_the_pools_of_the_example_and_exporting_them(dashboard):
-    page = dashboard.open().page
+    page = dashboard.page
     dashboard.open_example('One NodePool cannot say "or"')
     dashboard.go_to("NodePools").finish_jobs()
     expect(page.get_by_text("its name sorts last")).to_be_visible()

@@ -61,9 +61,9 @@ def test_serve_opens_on_a_folder_and_standard_input_even_with_errors(page, tmp_p
     (tmp_path / "k8s").mkdir()
     (tmp_path / "k8s" / "web.yaml").write_text(deployment(cpu="lots"))
     with serving("k8s", "-", folder=tmp_path, stdin=POOL.encode(), browser_command="sh -c 'echo %s > opened'") as url:
-        dashboard = Dashboard(page, url).open()
+        dashboard = Dashboard(page, url).open("plan")
         expect(dashboard.part("errors")).to_contain_text("lots")
 
         (tmp_path / "k8s" / "web.yaml").write_text(deployment())
-        expect(dashboard.open().metric("cost")).to_have_text("$210")
+        expect(dashboard.open("plan").metric("cost")).to_have_text("$210")
         assert (tmp_path / "opened").read_text().strip() == url

@@ -1,0 +1,62 @@
+"""Home: the verdict, the worst findings, and ways to start."""
+
+import streamlit as st
+
+from dryfit.advice.reports.report import headline
+from dryfit.advice.review import findings
+from dryfit.advice.verdict import verdict
+from dryfit.advice.wording import elapsed
+from pages.ui import gallery, jobs, layout, session, summary, widgets
+from pages.ui.editor import own_yaml_button, unread_files
+from pages.ui.findings import finding_card
+
+TOP_FINDINGS = 3
+NEXT_STEPS = (
+    ("edit", "Change something", "edit"),
+    ("compare", "Ask what if", "compare_arrows"),
+    ("why", "Ask why", "help"),
+    ("export", "Export", "download"),
+)
+
+layout.header("Home", "What would Karpenter do with these NodePools, quotas and workloads?")
+
+with st.container(horizontal=True, vertical_alignment="center"):
+    own_yaml_button()
+    if example := gallery.open_example():
+        widgets.note(f"Below is an example, “{example.title}”.")
+    elif session.text().strip():
+        st.page_link("pages/plan.py", label="See or mend your YAML", icon=":material/code:")
+
+with st.container():
+    unread_files()
+    result = layout.current_result()
+    if result:
+        totals = result.plan.totals
+        tone: widgets.Tone = "warning" if totals.pods_running < totals.pods_desired else "good"
+        with st.container(key="verdict"):
+            widgets.card(verdict(totals), [], tone if totals.pods_desired else "neutral")
+        summary.headline(totals, result.plan.price_note)
+        with st.container(horizontal=True, gap="medium"):
+            for page, label, icon in NEXT_STEPS:
+                st.page_link(f"pages/{page}.py", label=label, icon=f":material/{icon}:")
+
+# Filled last: findings wait for a simulation, and the gallery need not.
+top_findings = st.container(key="top-findings")
+
+st.subheader("Examples", anchor=False)
+st.caption("Opening one replaces the scenario. Undo, in the sidebar, brings yours back.")
+gallery.gallery()
+
+if result and result.plan.totals.pods_desired:
+    with top_findings:
+        st.subheader("Top findings", anchor=False)
+        if run := jobs.current_run(result):
+            if found := findings(run):
+                with st.container(gap=None):
+                    for finding in found[:TOP_FINDINGS]:
+                        finding_card(finding)
+                with st.container(horizontal=True, vertical_alignment="center"):
+                    st.page_link("pages/findings.py", label="All findings, with fixes", icon=":material/build:")
+                    widgets.note(headline(run, found))
+            else:
+                widgets.card("No findings", [(f"Nothing went wrong in {elapsed(run.end_s)} simulated.", "")], "good")
