@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 import streamlit as st
 
@@ -17,6 +17,7 @@ _QUICK_S = 2.0  # a job that ends this soon never shows a progress bar
 _POLL_S = 0.5
 _MAX_BUSY_CORES = 4
 _RESULTS_KEPT = 24
+_SIMULATION = "simulation"
 
 _T = TypeVar("_T")
 
@@ -24,13 +25,41 @@ _T = TypeVar("_T")
 @dataclass
 class _Slot:
     key: Hashable
-    text: str
+    text: str | None  # None: it is kept whatever the editor holds
     ticket: Ticket[Any] | None  # None: the visitor cancelled it
+    was_awaited: bool = False
+
+
+class Glance(NamedTuple):
+    run: Run | None
+    is_under_way: bool = False  # with no run either, it failed or was cancelled
 
 
 def current_run(result: session.Result) -> Run | None:
     """The whole run, shared between pages and visitors. None while the page shows progress or an error instead."""
-    return outcome(result, simulate, name="simulation", doing="Simulating")
+    return outcome(result, simulate, name=_SIMULATION, doing="Simulating")
+
+
+def kept_run(result: session.Result, role: str) -> Run | None:
+    """Like `current_run`, for a text beside the editor's. It outlives edits, until `role` has another text."""
+    slot = _simulation_slot(result, role)
+    return cast(Run | None, _shown(result, slot, _slot_name(_SIMULATION, role), _SIMULATION, "Simulating"))
+
+
+def glance(result: session.Result, role: str = "") -> Glance:
+    """Starts `current_run`, or with a role `kept_run`, and neither waits nor draws."""
+    ticket = _simulation_slot(result, role).ticket
+    if ticket is None or not ticket.job.wait(0):
+        return Glance(None, is_under_way=ticket is not None)
+    try:
+        return Glance(ticket.job.result())
+    except (InputError, JobError):
+        return Glance(None)
+
+
+def forget(role: str) -> None:
+    """Lets go of a `kept_run`."""
+    _drop(_slot_name(_SIMULATION, role))
 
 
 def outcome(
@@ -41,14 +70,34 @@ def outcome(
     Until there is a result, this draws progress, or why there is none, and gives None. A visitor has one job of each
     `name`, a noun, and `subject`: asking for another cancels it.
     """
-    noun, name = name, f"{name}-{subject}" if subject else name
+    slot_name = _slot_name(name, subject)
+    return cast(_T | None, _shown(result, _claimed(result, function, args, slot_name), slot_name, name, doing))
+
+
+def _slot_name(noun: str, subject: str) -> str:
+    return f"{noun}-{subject}" if subject else noun
+
+
+def _simulation_slot(result: session.Result, role: str) -> _Slot:
+    return _claimed(result, simulate, (), _slot_name(_SIMULATION, role), is_kept=bool(role))
+
+
+def _claimed(
+    result: session.Result, function: Callable[..., Any], args: tuple[Hashable, ...], name: str, is_kept: bool = False
+) -> _Slot:
     key = (function, result.text, args)
     slot = _slots().get(name)
     if slot is None or slot.key != key:
         _drop(name)
         ticket = _shared_jobs().claim(key, function, result.scenario, *args)
-        slot = _slots()[name] = _Slot(key, result.text, ticket)
-        ticket.job.wait(_QUICK_S)
+        slot = _slots()[name] = _Slot(key, None if is_kept else result.text, ticket)
+    return slot
+
+
+def _shown(result: session.Result, slot: _Slot, name: str, noun: str, doing: str) -> Any:
+    if slot.ticket and not slot.was_awaited:
+        slot.was_awaited = True
+        slot.ticket.job.wait(_QUICK_S)
     # One element whatever the state, so that what follows keeps its place.
     with st.container(key=f"job-{name}"):
         if slot.ticket is None:
@@ -58,7 +107,7 @@ def outcome(
             return None
         else:
             try:
-                return cast(_T, slot.ticket.job.result())
+                return slot.ticket.job.result()
             except InputError as error:
                 widgets.problem_list(error.problems, result.text, key=f"{name}-errors")
             except JobError as error:
@@ -73,10 +122,11 @@ def warm_up() -> None:
 
 
 def drop_superseded() -> None:
-    """Lets go of the jobs of any text but the one whose result is shown."""
+    """Lets go of the jobs of any text but the one whose result is shown, kept runs apart."""
     if _slots():
         result = session.result()
-        for name in [name for name, slot in _slots().items() if result is None or slot.text != result.text]:
+        wanted = (None, result.text if result else None)
+        for name in [name for name, slot in _slots().items() if slot.text not in wanted]:
             _drop(name)
 
 
