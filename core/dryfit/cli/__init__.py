@@ -6,6 +6,7 @@ import typer
 
 from dryfit.cli.check import check
 from dryfit.cli.plan import plan
+from dryfit.cli.report import report
 from dryfit.cli.serve import serve
 from dryfit.cli.simulate import simulate
 from dryfit.cli.terminal import exits_on_bad_input
@@ -22,6 +23,7 @@ for command in (
     plan,
     simulate,
     check,
+    report,
 ):
     app.command()(exits_on_bad_input(command))
 

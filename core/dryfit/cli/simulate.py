@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -17,10 +15,10 @@ from dryfit.advice.wording import elapsed
 from dryfit.catalog import load_catalog
 from dryfit.cli import terminal
 from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.cli.out_folder import writing
 from dryfit.cli.progress import EXIT_INTERRUPTED, watching
 from dryfit.formats import load
 from dryfit.formats.csv_out import to_csv
-from dryfit.model.problems import InputError, Problem
 from dryfit.simulation import engine
 from dryfit.simulation.results import Run
 
@@ -43,7 +41,7 @@ def simulate(
         raise typer.BadParameter("it is the format of the files, so give --out DIR too", param_hint="--format")
     scenario, instance_types = load(*paths), load_catalog(catalog)
     if out:
-        with _writing(out):  # before the run, which may be long
+        with writing(out):  # before the run, which may be long
             out.mkdir(parents=True, exist_ok=True)
     with watching("Simulating") as (progress, cancelled):
         run = engine.simulate(scenario, instance_types, progress=progress, cancelled=cancelled)
@@ -72,15 +70,6 @@ def _print_report(run: Run) -> None:
 def _write_tables(run: Run, folder: Path, output: Format) -> None:
     for name in _TABLES:
         table, path = getattr(run, name), folder / f"{name}.{output}"
-        with _writing(path):
+        with writing(path):
             path.write_bytes(to_csv(table).encode() if output is Format.CSV else table.to_parquet(index=False))
     terminal.print_line(f"\nWrote {', '.join(f'{name}.{output}' for name in _TABLES)} to {folder}")
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        cause = f"cannot be written: {error.strerror or error}"
-        raise InputError([Problem(severity="error", file=str(path), cause=cause, fix="try another --out")]) from None

@@ -25,39 +25,55 @@ _MERGE_KEYS = {
 _SET_BY_SERVER = ("uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink")
 
 
-def whole_object(body: Mapping[str, Any]) -> str:
+def as_written(body: Mapping[str, Any]) -> Fields:
     """Without what the API server adds, which would make applying it fail or go stale."""
     metadata = {key: value for key, value in mapping_at(body, "metadata").items() if key not in _SET_BY_SERVER}
     annotations = {key: value for key, value in mapping_at(metadata, "annotations").items() if key not in COPIES}
     metadata.pop("annotations", None)
     metadata |= {"annotations": annotations} if annotations else {}
-    text = to_yaml({key: metadata if key == "metadata" else value for key, value in body.items() if key != "status"})
+    return {key: metadata if key == "metadata" else value for key, value in body.items() if key != "status"}
+
+
+def whole_object(body: Mapping[str, Any]) -> str:
+    text = to_yaml(as_written(body))
     return f"# For dryfit, not for the cluster.\n{text}" if body["kind"] == "Scenario" else text
 
 
-def changed_object(old: Manifest, new: Fields | None) -> str:
-    """Whole, unless some of its values may have been dropped on reading."""
+def leaves_whole(kind: str) -> bool:
+    """False if some of its values may have been dropped on reading."""
+    return kind in KINDS and KINDS[kind].collection not in ("workloads", "daemon_sets")
+
+
+def changed_object(old: Manifest, new: Fields | None, file: str = "FILE") -> str:
+    """Whole, as a patch to be saved in `file`, or as the command that deletes it."""
     if new is None:
-        return "# Remove the Scenario document.\n" if old.kind == "Scenario" else _command("delete", old) + "\n"
-    kind = KINDS.get(old.kind)
-    if kind and kind.collection not in ("workloads", "daemon_sets"):
+        return "# Remove the Scenario document.\n" if old.kind == "Scenario" else f"# {kubectl('delete', old)}\n"
+    if leaves_whole(old.kind):
         return whole_object(new)
-    is_strategic = bool(kind) or old.kind in DATA_KINDS
-    changes = _merge_patch(old.body, new, _MERGE_KEYS if is_strategic else {})
+    changes = _merge_patch(old.body, new, _MERGE_KEYS if _is_strategic(old) else {})
     metadata = (
         {"name": old.name}
         | ({"namespace": old.namespace} if old.namespace else {})
         | (changes.pop("metadata", None) or {})
     )
     head = {key: new[key] for key in ("apiVersion", "kind") if key in new} | {"metadata": metadata}
-    command = f"{_command('patch', old)}{'' if is_strategic else ' --type merge'} --patch-file FILE"
-    return f"# Only the changed fields: do not apply this, but save it and run\n{command}\n{to_yaml(head | changes)}"
+    command = patch_command(old, file)
+    return f"# Only the changed fields: do not apply this, but save it and run\n# {command}\n{to_yaml(head | changes)}"
 
 
-def _command(verb: str, manifest: Manifest) -> str:
+def patch_command(manifest: Manifest, file: str) -> str:
+    return kubectl("patch", manifest, *(() if _is_strategic(manifest) else ("--type", "merge")), "--patch-file", file)
+
+
+def kubectl(verb: str, manifest: Manifest, *options: str) -> str:
+    """One line, quoted for a shell."""
     words = ["kubectl", verb, manifest.kind.lower(), manifest.name]
     words += ["-n", manifest.namespace] if manifest.namespace else []
-    return "# " + " ".join(shlex.join(words).splitlines())
+    return " ".join(shlex.join([*words, *options]).splitlines())
+
+
+def _is_strategic(manifest: Manifest) -> bool:
+    return manifest.kind in KINDS or manifest.kind in DATA_KINDS
 
 
 def _merge_patch(old: Mapping[str, Any], new: Fields, merge_keys: Mapping[str, str]) -> Fields:

@@ -51,6 +51,11 @@ def redact(value: Any, depth: int = 0) -> Any:
     return result
 
 
+def holds_hash(text: str) -> bool:
+    """Whether a hash stands for a dropped value anywhere in `text`."""
+    return _MARKER.search(text) is not None
+
+
 def restore(value: Any, original: Any) -> Any:
     """`value` with each hash that came from `original` turned back into what it stood for."""
     dropped = dict(_dropped(original, redact(original)))

@@ -1,0 +1,63 @@
+"""`dryfit report`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dryfit.advice.planning import plan
+from dryfit.advice.wording import counted
+from dryfit.catalog import load_catalog
+from dryfit.cli import terminal
+from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.cli.out_folder import writing
+from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.formats import load
+from dryfit.model.problems import Problem
+from dryfit.simulation import simulate
+
+
+def report(
+    paths: Paths,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write into.")],
+    baseline: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="What the cluster has now: also write the changes from it. May be repeated."),
+    ] = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Write an HTML report, every table as CSV, the scenario, the changes to apply, and a ZIP of them all."""
+    # Late, so that the other commands do not wait for pandas and plotly.
+    from dryfit.advice.cluster_changes import cluster_changes
+    from dryfit.charts.bundle import REPORT_FILE, SCENARIO_FILE, ZIP_FILE, bundle
+    from dryfit.formats.archive import write_folder
+
+    _keep_apart([*paths, *(baseline or ())], out / SCENARIO_FILE)
+    scenario, instance_types = load(*paths), load_catalog(catalog)
+    changes = cluster_changes(load(*baseline), scenario) if baseline else None
+    planned = plan(scenario, instance_types)
+    with writing(out):  # before the run, which may be long
+        out.mkdir(parents=True, exist_ok=True)
+    with watching("Simulating") as (progress, cancelled):
+        run = simulate(scenario, instance_types, progress=progress, cancelled=cancelled)
+    if run.was_cancelled:
+        raise typer.Exit(EXIT_INTERRUPTED)
+    files = bundle(planned, run, changes)
+    with writing(out):
+        write_folder(files, out, ZIP_FILE)
+    terminal.print_problems(planned.warnings)
+    terminal.print_line(f"Wrote {counted(len(files), 'file')} and {ZIP_FILE} to {out}. Open {out / REPORT_FILE}.")
+    if changes:
+        terminal.print_problems(Problem(object=c.object, cause=c.warning) for c in changes.objects if c.warning)
+        steps = f": see {out / 'changes' / 'commands.txt'}" if changes.objects else "."
+        terminal.print_line(f"{counted(len(changes.objects), 'object')} changed from the baseline{steps}")
+        for note in changes.notes:
+            terminal.print_line(note)
+
+
+def _keep_apart(inputs: Iterable[str], scenario_file: Path) -> None:
+    for path in inputs:
+        if path != "-" and scenario_file.resolve().is_relative_to(Path(path).resolve()):
+            cause = f"{scenario_file} would overwrite or become part of the input {path}; choose a folder outside it"
+            raise typer.BadParameter(cause, param_hint="--out")

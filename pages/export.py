@@ -1,0 +1,113 @@
+"""Export: the report, every table, and the changes to apply."""
+
+import copy
+
+import streamlit as st
+
+from dryfit.advice.cluster_changes import ClusterChanges, cluster_changes
+from dryfit.advice.export_tables import export_tables
+from dryfit.advice.starting_point import first_opened
+from dryfit.charts.bundle import REPORT_FILE, ZIP_FILE, bundle, change_files
+from dryfit.charts.html_report import html_report
+from dryfit.formats import loads
+from dryfit.formats.archive import to_zip
+from dryfit.model.problems import InputError
+from pages.ui import baseline, jobs, layout, session, startup, widgets
+
+MAX_CHANGES_SHOWN = 20
+FORMS = {"apply": "whole", "patch": "changed fields only", "delete": "deleted", "by hand": "finish by hand"}
+
+
+def texts_so_far() -> list[str]:
+    history = copy.deepcopy(session.history())
+    texts = [history.current.text]
+    while history.can_undo:
+        history.undo()
+        texts.append(history.current.text)
+    # The history lets its oldest texts go.
+    return [startup.opening_text().text, *reversed(texts)]
+
+
+@st.cache_resource(max_entries=8, ttl="1h", show_spinner=False)
+def changes_between(before: str, after: str, _result: session.Result) -> ClusterChanges | None:
+    try:
+        return cluster_changes(_result.scenario if before == after else loads(before), _result.scenario)
+    except InputError:
+        return None
+
+
+def show_changes(changes: ClusterChanges) -> None:
+    if changes.commands:
+        st.code(changes.commands, language="bash", wrap_lines=True)
+    st.download_button(
+        "changes.zip",
+        lambda: to_zip(change_files(changes)),
+        file_name="changes.zip",
+        key="export-changes",
+        on_click="ignore",
+        icon=":material/download:",
+    )
+    shown = sorted(changes.objects, key=lambda change: not change.warning)[:MAX_CHANGES_SHOWN]
+    for change in shown:
+        title = " · ".join(filter(None, (change.object, FORMS[change.action], change.file)))
+        widgets.card(
+            title, [(change.warning, "")] if change.warning else [], "warning" if change.warning else "neutral"
+        )
+        if change.yaml:
+            st.code(change.yaml, language="yaml", height=280 if change.yaml.count("\n") > 13 else "content")
+    if len(shown) < len(changes.objects):
+        st.caption(f"The first {len(shown)} of {len(changes.objects):,} objects. The download has them all.")
+
+
+result = layout.start_page("Export", "How do I share this answer, and make the change in my cluster?")
+pinned = baseline.pinned_text()
+changes = changes_between(pinned or first_opened(texts_so_far()) or result.text, result.text, result)
+plan = result.plan
+
+with st.container():
+    if run := jobs.current_run(result):
+        everything, report = st.columns(2, border=True)
+        everything.download_button(
+            "Everything, as a ZIP",
+            lambda: to_zip(bundle(plan, run, changes)),
+            file_name=ZIP_FILE,
+            mime="application/zip",
+            key="export-zip",
+            on_click="ignore",
+            type="primary",
+            icon=":material/folder_zip:",
+        )
+        everything.caption(
+            "The report, the tables as CSV, the changes, and the scenario with no `env` value or Secret data."
+        )
+        report.download_button(
+            "The report, as HTML",
+            lambda: html_report(plan, run, changes),
+            file_name=REPORT_FILE,
+            mime="text/html",
+            key="export-report",
+            on_click="ignore",
+            icon=":material/description:",
+        )
+        report.caption("One file with the verdict, findings and charts. It opens offline.")
+
+st.subheader("The changes, safe to apply", anchor=False)
+since = "the pinned baseline" if pinned else "the text that you first opened"
+with st.container(key="changes"):
+    if changes is None:
+        st.warning("The baseline has errors, so there is nothing to compare with. Pin another on the Compare page.")
+    elif changes.objects:
+        st.caption(
+            f"From {since}. Workloads are patches, because a whole one would wipe the `env` values that dryfit drops."
+        )
+        show_changes(changes)
+    else:
+        st.info(f"No object of the cluster differs from {since}. Change one on the Edit page, or apply a fix.")
+    if changes and changes.notes:
+        widgets.bullets(changes.notes)
+
+if run:
+    st.subheader("One table", anchor=False)
+    tables = export_tables(plan, run)
+    name = st.selectbox("Table", tables, format_func=lambda name: f"{name}: {tables[name].holds}", key="export-table")
+    widgets.table(tables[name].build(), name=name, empty="This scenario gives it no row.")
