@@ -95,7 +95,15 @@ _UNITS = {
     "hours": ("hours", 1),
     "s": ("s", 0),
 }
-_SPELLING = {"cpu": "CPU", "gpus": "GPUs", "nodepool": "NodePool", "daemonset": "DaemonSet", "ebs": "EBS"}
+_SPELLING = {
+    "cpu": "CPU",
+    "vcpu": "vCPU",
+    "gib": "GiB",
+    "gpus": "GPUs",
+    "nodepool": "NodePool",
+    "daemonset": "DaemonSet",
+    "ebs": "EBS",
+}
 
 
 def column(name: str) -> Column:

@@ -54,7 +54,7 @@ class Run:
         if not 0 <= seconds <= self.end_s:
             cancelled = ", where it was cancelled" if self.was_cancelled else ""
             raise ValueError(f"{seconds} s is outside the run, which lasts from 0 s to {self.end_s:.10g} s{cancelled}")
-        return self._snapshots.at(seconds)
+        return self.snapshots.at(seconds)
 
     @cached_property
     def totals(self) -> RunTotals:
@@ -99,7 +99,7 @@ class Run:
         return Log(self.scenario, self.catalog, self.pods, self.instances, self.journal, self.end_s)
 
     @cached_property
-    def _snapshots(self) -> Snapshots:
+    def snapshots(self) -> Snapshots:
         return Snapshots(self._log)
 
     @cached_property

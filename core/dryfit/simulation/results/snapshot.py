@@ -28,7 +28,7 @@ class Snapshots:
 
     def at(self, time_s: float) -> State:
         log = self._log
-        pods_by_node = self._pods_by_node(time_s)
+        pods_by_node = self.pods_by_node(time_s)
         live = np.flatnonzero(log.lives.holding(time_s)).tolist()
         nodes = tuple(_node_at(log.instances[number], pods_by_node[number], time_s) for number in live)
         launched = int((log.lives.from_s <= time_s).sum())
@@ -38,7 +38,7 @@ class Snapshots:
     def _warnings(self) -> tuple[Problem, ...]:
         return tuple(catalog_warnings(self._log.scenario, self._log.catalog))
 
-    def _pods_by_node(self, time_s: float) -> defaultdict[int, dict[Shape, int]]:
+    def pods_by_node(self, time_s: float) -> defaultdict[int, dict[Shape, int]]:
         log, shapes = self._log, self._log.pods.shapes
         bound = log.bound.holding(time_s)
         pairs, counts = np.unique(log.pod_node[bound] * len(shapes) + log.pod_shape[bound], return_counts=True)
