@@ -4,6 +4,9 @@ import sys
 from pathlib import Path
 
 import streamlit as st
+from starlette.middleware import Middleware
+
+from pages.ui import drafts, preload
 
 # A checkout with only requirements.txt installed has the library here, not on the path.
 _SOURCE_ROOT = Path(__file__).resolve().parent / "core"
@@ -38,6 +41,7 @@ PAGES = {
 
 
 def main() -> None:
+    preload.wait()
     from pages.ui import jobs, layout
 
     layout.set_up()
@@ -55,4 +59,4 @@ def main() -> None:
 
 
 # As a plain script, a deep link into pages/ just after a start would run that page without `main`.
-app = st.App(main)
+app = st.App(main, lifespan=preload.lifespan, middleware=[Middleware(drafts.BrowserCookie)])

@@ -6,7 +6,7 @@ from dryfit.advice.reports.report import headline
 from dryfit.advice.review import findings
 from dryfit.advice.verdict import verdict
 from dryfit.advice.wording import elapsed
-from pages.ui import gallery, jobs, layout, session, summary, widgets
+from pages.ui import baseline, gallery, jobs, layout, session, summary, widgets
 from pages.ui.editor import own_yaml_button, unread_files
 from pages.ui.findings import finding_card
 
@@ -36,6 +36,7 @@ with st.container():
         with st.container(key="verdict"):
             widgets.card(verdict(totals), [], tone if totals.pods_desired else "neutral")
         summary.headline(totals, result.plan.price_note)
+        baseline.strip(result)
         with st.container(horizontal=True, gap="medium"):
             for page, label, icon in NEXT_STEPS:
                 st.page_link(f"pages/{page}.py", label=label, icon=f":material/{icon}:")

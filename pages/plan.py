@@ -4,7 +4,7 @@ import streamlit as st
 
 from dryfit.advice.wording import counted
 from dryfit.charts.nodes import node_mix_chart
-from pages.ui import layout, session, summary, widgets
+from pages.ui import baseline, layout, session, summary, widgets
 from pages.ui.editor import editor
 
 layout.header("Plan", "Which nodes would Karpenter launch, what would they cost, and which pods would not run?")
@@ -21,6 +21,7 @@ with right:
             st.stop()
         plan = result.plan
         summary.headline(plan.totals, plan.price_note)
+        baseline.strip(result)
     if plan.warnings:
         # A few warnings are likely typos, and shown at once; many would push the result off the screen.
         is_open = len(plan.warnings) <= 2 and not session.errors()

@@ -30,14 +30,16 @@ class History:
     def can_redo(self) -> bool:
         return bool(self._undone)
 
+    @property
+    def chars(self) -> int:
+        return sum(len(each.text) for each in (*self._done, *self._undone))
+
     def record(self, change: Change) -> None:
         if change.text == self.current.text:
             return
         self._undone.clear()
         self._advance(change)
-        while len(self._done) > 2 and (
-            len(self._done) > _MAX_CHANGES or sum(len(each.text) for each in self._done) > _MAX_CHARS
-        ):
+        while len(self._done) > 2 and (len(self._done) > _MAX_CHANGES or self.chars > _MAX_CHARS):
             del self._done[0]
 
     def undo(self) -> None:

@@ -5,9 +5,10 @@ from pathlib import Path
 import streamlit as st
 
 from dryfit.advice.wording import counted
-from pages.ui import session, widgets
+from pages.ui import baseline, session, widgets
 
 _HERE = Path(__file__).parent
+_SAVED_BASELINE_KEY = "saved-baseline"
 
 
 def set_up() -> None:
@@ -15,6 +16,7 @@ def set_up() -> None:
     st.set_page_config(page_title="dryfit", page_icon=str(_HERE / "icon.svg"), layout="wide", initial_sidebar_state=200)
     st.logo(str(_HERE / "logo.svg"), size="large")
     st.html(_HERE / "style.css")
+    _keep_work()
     _undo_and_redo()
 
 
@@ -47,7 +49,18 @@ def start_page(title: str, question: str) -> session.Result:
     result = current_result()
     if result is None:
         st.stop()
+    baseline.strip(result)
     return result
+
+
+def _keep_work() -> None:
+    """A baseline that this tab has just pinned goes into the draft. Otherwise the draft's is pinned here."""
+    draft = session.keep_draft()
+    if baseline.pinned_text() != st.session_state.get(_SAVED_BASELINE_KEY):
+        draft.baseline_text = baseline.pinned_text()
+    elif baseline.pinned_text() != draft.baseline_text:
+        baseline.pin(draft.baseline_text)
+    st.session_state[_SAVED_BASELINE_KEY] = baseline.pinned_text()
 
 
 def _undo_and_redo() -> None:

@@ -16,6 +16,7 @@ from dryfit.formats import loads
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Scenario
 from pages.ui import startup
+from pages.ui.drafts import Draft, own_draft
 from pages.ui.history import Change, History
 
 TEXT_NAME = "editor"  # the file that problems in the text name
@@ -49,7 +50,7 @@ class Result:
 
 @dataclass
 class _Session:
-    history: History
+    draft: Draft
     evaluated_text: str | None = None
     last_good: Result | None = None
     errors: tuple[Problem, ...] = ()
@@ -58,7 +59,7 @@ class _Session:
 
 
 def text() -> str:
-    return _session().history.current.text
+    return history().current.text
 
 
 def set_text(new_text: str, *, title: str = "", summary: str = "") -> None:
@@ -67,12 +68,19 @@ def set_text(new_text: str, *, title: str = "", summary: str = "") -> None:
     Any change can be undone. One with a `title` is also announced, with its `summary`, at the top of every page.
     """
     session = _session()
-    session.history.record(Change(new_text, title, summary))
+    session.draft.history.record(Change(new_text, title, summary))
     session.unread_files = ()
 
 
 def history() -> History:
-    return _session().history
+    return _session().draft.history
+
+
+def keep_draft() -> Draft:
+    """Once a run: a draft that is in use is the last to be let go."""
+    session = _session()
+    session.draft = own_draft(session.draft)
+    return session.draft
 
 
 def result() -> Result | None:
@@ -104,7 +112,11 @@ def theme() -> Theme:
 def _session() -> _Session:
     if "session" not in st.session_state:
         opened = startup.opening_text()
-        st.session_state["session"] = _Session(History(opened.text), unread_files=opened.unread)
+        draft = own_draft(Draft(opened.text, History(opened.text)))
+        if draft.opened_text != opened.text:
+            draft.opened_text = opened.text
+            draft.history.record(Change(opened.text, "the files as they now are on disk"))
+        st.session_state["session"] = _Session(draft, unread_files=opened.unread)
     return cast(_Session, st.session_state["session"])
 
 
@@ -114,9 +126,11 @@ def _evaluated() -> _Session:
     if session.evaluated_text != current:
         try:
             session.last_good = _evaluate(current) if current.strip() else None
-            session.errors = ()
+            session.draft.last_good_text, session.errors = current, ()
         except InputError as error:
             session.errors = error.problems
+            if session.last_good is None and session.draft.last_good_text.strip():
+                session.last_good = _evaluate(session.draft.last_good_text)
         session.evaluated_text = current
     return session
 

@@ -1,19 +1,8 @@
 """One dashboard and one Chromium for all browser tests; each test gets a visitor of its own."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
 
-from tests.browser.driver import TIMEOUT_MS, Dashboard, serving
-
-CHROMIUM_FLAGS = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-first-run",
-]
+from tests.browser.driver import TIMEOUT_MS, Dashboard, chromium, serving
 
 
 @pytest.fixture(scope="session")
@@ -24,13 +13,8 @@ def server_url(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def browser():
-    expect.set_options(timeout=TIMEOUT_MS)
-    # With no Chromium on the PATH, Playwright uses the one that `playwright install chromium` brings.
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
-    with sync_playwright() as playwright:
-        chromium = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
-        yield chromium
-        chromium.close()
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ Nothing here waits for a fixed time. After an action, assert with Playwright's `
 
 import csv
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -13,17 +14,35 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from playwright.sync_api import TimeoutError as PlaywrightTimeout
-from playwright.sync_api import expect
+from playwright.sync_api import expect, sync_playwright
 
 from dryfit.cli.open_browser import is_listening
 
 TIMEOUT_MS = 90_000  # generous: reached only by a test that fails
 SOURCE_ROOT = Path(__file__).parents[2] / "core"
+CHROMIUM_FLAGS = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+    "--no-first-run",
+]
+
+
+@contextmanager
+def chromium():
+    expect.set_options(timeout=TIMEOUT_MS)
+    # With no Chromium on the PATH, Playwright uses the one that `playwright install chromium` brings.
+    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        yield browser
+        browser.close()
 
 
 @contextmanager
 def serving(*arguments, folder, stdin=b"", browser_command=""):
-    """Runs `dryfit serve` in `folder`, where it leaves server.log, and yields its address."""
+    """Runs `dryfit serve` in `folder`, where it leaves server.log and server.pid, and yields its address."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
@@ -35,13 +54,14 @@ def serving(*arguments, folder, stdin=b"", browser_command=""):
         env = os.environ | {"PYTHONPATH": str(SOURCE_ROOT), "BROWSER": browser_command}
         server = subprocess.Popen(command, cwd=folder, env=env, stdin=subprocess.PIPE, stdout=output, stderr=output)
     try:
+        (folder / "server.pid").write_text(str(server.pid))
         server.stdin.write(stdin)
         server.stdin.close()
         deadline = time.monotonic() + TIMEOUT_MS / 1000
         while not is_listening(port):
             assert server.poll() is None, log.read_text()
             assert time.monotonic() < deadline, log.read_text()
-            time.sleep(0.1)
+            time.sleep(0.02)
         yield f"http://127.0.0.1:{port}"
     finally:
         server.kill()

@@ -1,0 +1,132 @@
+"""Times the dashboard in Chromium, on Linux: python benchmarks/browser.py [start] [edits] [pages]"""
+
+import contextlib
+import importlib
+import os
+import re
+import statistics
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from playwright.sync_api import Browser, Page
+
+from dryfit.advice.examples import examples
+
+ROOT = Path(__file__).resolve().parents[1]
+sys.path.insert(0, str(ROOT))
+driver = importlib.import_module("tests.browser.driver")
+TITLES = [title for pages in importlib.import_module("app").PAGES.values() for _, title, _ in pages]
+
+LARGE = ROOT / "benchmarks" / "scenarios" / "pods-20k.yaml"
+STARTS = 3
+# Gives the milliseconds from Ctrl+Enter until the page has been drawn again, by the browser's own clock.
+TIME_NEXT_EDIT = """app => {
+    window.editMs = 0;
+    document.addEventListener("keydown", () => { window.sentAt = performance.now(); }, {capture: true});
+    new MutationObserver((_, observer) => {
+        if (app.dataset.testScriptState === "notRunning") {
+            observer.disconnect();
+            requestAnimationFrame(() => { window.editMs = performance.now() - window.sentAt; });
+        }
+    }).observe(app, {attributeFilter: ["data-test-script-state"]});
+}"""
+
+
+@contextlib.contextmanager
+def visit(browser: Browser, *paths: Path) -> Iterator[tuple[Any, int, float]]:
+    """A new server and a browser with an empty cache. Gives the driver, the server's process id and its start."""
+    with tempfile.TemporaryDirectory() as folder, browser.new_context(viewport={"width": 1280, "height": 800}) as tabs:
+        tabs.set_default_timeout(driver.TIMEOUT_MS)
+        page = tabs.new_page()
+        start_s = time.monotonic()
+        with driver.serving(*paths, folder=Path(folder)) as url:
+            yield driver.Dashboard(page, url), int(Path(folder, "server.pid").read_text()), start_s
+
+
+def cpu_s(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def workers_cpu_s(server: int) -> float:
+    total_s = 0.0
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):
+            if f"\nPPid:\t{server}\n" in status.read_text():
+                total_s += cpu_s(int(status.parent.name))
+    return total_s
+
+
+def shown_at_s(page: Page, selector: str) -> float:
+    # A locator's own wait backs off to half a second between looks.
+    page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
+    return time.monotonic()
+
+
+def first_result(dashboard: Any, server: int, start_s: float) -> float:
+    listening_s = time.monotonic() - start_s
+    dashboard.page.goto(dashboard.url, wait_until="commit")
+    verdict_s = shown_at_s(dashboard.page, ".st-key-verdict .dryfit-card") - start_s
+    server_s = cpu_s(server)
+    findings_s = shown_at_s(dashboard.page, ".st-key-top-findings .dryfit-card") - start_s
+    print(
+        f"  listening {listening_s:.2f} s, verdict {verdict_s:.2f} s (server CPU {server_s:.2f} s), "
+        f"top findings {findings_s:.2f} s"
+    )
+    return verdict_s
+
+
+def start(browser: Browser) -> None:
+    print("From starting the server, on the default example (target: the verdict in 4 s)")
+    times_s = []
+    for _ in range(STARTS):
+        with visit(browser) as opened:
+            times_s.append(first_result(*opened))
+    print(f"  median verdict {statistics.median(times_s):.2f} s")
+
+
+def edits(browser: Browser) -> None:
+    print("From an edit of replicas to the whole Plan page (target: 1 s)")
+    with visit(browser) as (dashboard, server, _):
+        dashboard.open().finish_jobs().go_to("Plan")
+        for example in examples():
+            if dashboard.editor.input_value() != example.text:
+                dashboard.paste(example.text)
+            edited, count = re.subn(r"replicas: (\d+)", lambda old: f"replicas: {int(old[1]) + 1}", example.text)
+            assert count, f"{example.name} has no replicas to edit"
+            dashboard.editor.fill(edited)
+            dashboard.page.get_by_test_id("stApp").evaluate(TIME_NEXT_EDIT)
+            before_s = cpu_s(server)
+            dashboard.editor.press("Control+Enter")
+            edit_s = dashboard.page.wait_for_function("window.editMs").json_value() / 1000
+            dashboard.settle()
+            print(f"  {example.name:<16}{edit_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)")
+
+
+def pages(browser: Browser) -> None:
+    print(f"Each page on {LARGE.name}, until it is drawn and its jobs are done")
+    with visit(browser, LARGE) as (dashboard, server, start_s):
+        first_result(dashboard, server, start_s)
+        for tour in ("First visit", "Second visit"):
+            print(tour)
+            workers_before_s = workers_cpu_s(server)
+            for title in (*TITLES[1:], TITLES[0]):
+                clicked_s, before_s = time.monotonic(), cpu_s(server)
+                dashboard.go_to(title).finish_jobs()
+                print(
+                    f"  {title:<16}{time.monotonic() - clicked_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)"
+                )
+            print(f"  CPU of the workers, which run every simulation: {workers_cpu_s(server) - workers_before_s:.2f} s")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (start, edits, pages)}
+    if not set(sys.argv[1:]) <= set(parts):
+        sys.exit(__doc__)
+    with driver.chromium() as launched:
+        for name in sys.argv[1:] or parts:
+            parts[name](launched)
