@@ -1,5 +1,6 @@
 """An EC2 instance and its node, from launch to termination."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
@@ -7,9 +8,11 @@ from math import inf
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import Resources
+from dryfit.model.requirements import Requirements
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Node
 from dryfit.packing.launch import Launch
+from dryfit.packing.masks import TypeSet
 from dryfit.simulation.pods import Pod
 
 
@@ -40,6 +43,10 @@ class Instance(Node):
     expected_allocatable: Resources
     birth: Birth
     launched_s: float
+    # What its claim held when it was launched. The pod that opened the claim comes first.
+    planned_pods: Mapping[Shape, int] = field(default_factory=dict)
+    planned_requirements: Requirements = field(default_factory=Requirements.of)
+    planned_types: TypeSet = 0
     ready_s: float = inf
     closed_s: float = inf  # marked for deletion
     draining_s: float = inf

@@ -1,9 +1,11 @@
 """Turning a claim into an instance."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from dryfit.model.requirements import Requirements
+from dryfit.model.shapes import Shape
 from dryfit.packing.claims import Claim
 from dryfit.packing.launch import Launch, LaunchRequest, launch_request
 from dryfit.packing.masks import TypeSet
@@ -23,10 +25,11 @@ class Order(NamedTuple):
     requirements: Requirements
     types: TypeSet
     min_values_relaxed: bool
+    pods: Mapping[Shape, int] | None = None
 
     @staticmethod
     def of(claim: Claim) -> "Order":
-        return Order(claim.supply.name, claim.requirements, claim.types, claim.min_values_relaxed)
+        return Order(claim.supply.name, claim.requirements, claim.types, claim.min_values_relaxed, claim.pods)
 
 
 class Launcher:
@@ -89,6 +92,9 @@ class Launcher:
             expected_allocatable=node.allocatable,
             birth=birth,
             launched_s=cluster.clock.now_s,
+            planned_pods=order.pods or {},
+            planned_requirements=order.requirements,
+            planned_types=order.types,
         )
         cluster.add_instance(instance)
         return instance

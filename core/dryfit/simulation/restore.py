@@ -1,15 +1,18 @@
 """A cluster as it stood at one moment of a run, with what Karpenter then believed, for asking it questions."""
 
+import threading
 from collections import defaultdict
 from dataclasses import replace
 from math import inf
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import NO_LIMIT
+from dryfit.packing.supply import Supply
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
@@ -40,8 +43,41 @@ class _Nobody:
     pod_started = pod_ending = pod_gone = pod_bound
 
 
+class _Latest(threading.local):
+    """By thread: visitors share runs, and even reading a fleet fills its caches."""
+
+    def __init__(self) -> None:
+        self.clusters: WeakKeyDictionary[Run, Cluster] = WeakKeyDictionary()
+
+
+_LATEST = _Latest()
+
+
 def moment_of(run: Run, time_s: float) -> Moment:
-    """Terminating pods are left out. The run is not changed."""
+    """The latest cluster of each run is kept and shared, so leave it unchanged. The beliefs are the caller's own."""
+    cluster = _LATEST.clusters.get(run)
+    if cluster is None or cluster.clock.now_s != time_s:
+        cluster = _LATEST.clusters[run] = _cluster_at(run, time_s)
+    return _with_beliefs(run, cluster)
+
+
+def scratch_moment_of(run: Run, time_s: float) -> Moment:
+    """One that the caller may change."""
+    return _with_beliefs(run, _cluster_at(run, time_s))
+
+
+def supply_of(run: Run, time_s: float) -> Supply:
+    """What Karpenter believed it could launch, without the cost of restoring nodes and pods."""
+    return _with_beliefs(run, _empty_cluster_at(run, time_s)).beliefs.supply
+
+
+def _with_beliefs(run: Run, cluster: Cluster) -> Moment:
+    beliefs, time_s = Beliefs(cluster), cluster.clock.now_s
+    beliefs.recall(run.journal.avoided.at(time_s, frozenset()), run.journal.learned_memory_bytes.at(time_s, {}))
+    return Moment(cluster, beliefs, Protection(cluster))
+
+
+def _empty_cluster_at(run: Run, time_s: float) -> Cluster:
     cluster = Cluster(run.scenario, run.catalog)
     cluster.clock.now_s = time_s
     for event in run.scenario.settings.events:
@@ -50,6 +86,12 @@ def moment_of(run: Run, time_s: float) -> Moment:
     cluster.journal.workloads = run.journal.workloads
     cluster.journal.desired = defaultdict(Series, run.journal.desired)
     cluster.set_daemons(run.journal.daemons.at(time_s, ()))
+    return cluster
+
+
+def _cluster_at(run: Run, time_s: float) -> Cluster:
+    """Terminating pods are left out. The run is not changed."""
+    cluster = _empty_cluster_at(run, time_s)
     alive = [instance for instance in run.instances if instance.launched_s <= time_s < instance.terminated_s]
     copies = {instance.number: _as_it_was(instance, number, time_s) for number, instance in enumerate(alive)}
     for copy in copies.values():
@@ -60,9 +102,7 @@ def moment_of(run: Run, time_s: float) -> Moment:
         copy.pod_events_s = [at_s for at_s in instance.pod_events_s if at_s <= time_s]
         if instance.death and instance.closed_s <= time_s:
             cluster.close(copy, instance.death)
-    beliefs = Beliefs(cluster)
-    beliefs.recall(run.journal.avoided.at(time_s, frozenset()), run.journal.learned_memory_bytes.at(time_s, {}))
-    return Moment(cluster, beliefs, Protection(cluster))
+    return cluster
 
 
 def _as_it_was(instance: Instance, number: int, time_s: float) -> Instance:

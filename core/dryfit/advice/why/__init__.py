@@ -1,0 +1,1 @@
+"""Answers to "why?": a sentence with numbers, then the evidence."""

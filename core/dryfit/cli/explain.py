@@ -1,0 +1,93 @@
+"""`dryfit explain`."""
+
+from typing import Annotated
+
+import typer
+
+from dryfit.advice.assumptions import price_note
+from dryfit.advice.blocked import blocked_workloads
+from dryfit.advice.moments import typical_peak_s
+from dryfit.advice.why.answer import Answer
+from dryfit.advice.why.money import where_the_money_goes
+from dryfit.advice.why.questions import about_node, about_workload
+from dryfit.advice.wording import elapsed
+from dryfit.catalog import load_catalog
+from dryfit.cli import terminal
+from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.formats import load
+from dryfit.model.durations import parse_duration
+from dryfit.simulation import engine
+
+_MOST_ROWS = 15
+
+
+def explain(
+    paths: Paths,
+    workload: Annotated[
+        str | None, typer.Option(metavar="KEY", help="As namespace/name: why it waits, where it runs, what limits it.")
+    ] = None,
+    node: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Why it has its pool and type, and is not consolidated.")
+    ] = None,
+    at: Annotated[
+        str | None, typer.Option(metavar="TIME", help="Since the start, such as 7h30m. The busiest time unless told.")
+    ] = None,
+    instead_of: Annotated[
+        str | None, typer.Option(metavar="TYPE", help="Say why the node is not of this instance type.")
+    ] = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Say why, of a workload or a node. With neither: where the money goes, and which pods do not run."""
+    if workload is not None and node is not None:
+        raise typer.BadParameter("give --workload or --node, not both", param_hint="--node")
+    if instead_of is not None and workload is None and node is None:
+        raise typer.BadParameter("give --workload or --node too", param_hint="--instead-of")
+    scenario = load(*paths)
+    asked_s = None if at is None else _seconds(at, scenario.settings.duration_s)
+    with watching("Simulating") as (progress, cancelled):
+        run = engine.simulate(scenario, load_catalog(catalog), progress=progress, cancelled=cancelled)
+    if run.was_cancelled:
+        raise typer.Exit(EXIT_INTERRUPTED)
+    time_s = float(int(typical_peak_s(run))) if asked_s is None else asked_s
+    state = run.at(time_s)
+    terminal.print_problems(dict.fromkeys((*scenario.warnings, *state.warnings)))
+    if workload is not None:
+        for answer in about_workload(run, time_s, workload, instead_of):
+            _print(answer, _MOST_ROWS)
+    elif node is not None:
+        for answer in about_node(run, time_s, node, instead_of):
+            _print(answer, _MOST_ROWS)
+    else:
+        _print(where_the_money_goes(run), None)
+        blocked = blocked_workloads(state)
+        terminal.print_blocked(f"Pods that do not run at {elapsed(time_s)}", blocked)
+        if not blocked:
+            terminal.print_heading(f"Every pod runs at {elapsed(time_s)}.")
+    terminal.print_line(f"\n{price_note(run.catalog)}", "dim")
+
+
+def _seconds(text: str, duration_s: float) -> float:
+    try:
+        seconds = parse_duration(text)
+    except ValueError as error:
+        raise typer.BadParameter(str(error), param_hint="--at") from None
+    if seconds > duration_s:
+        raise typer.BadParameter(f"the scenario ends at {elapsed(duration_s)}", param_hint="--at")
+    return seconds
+
+
+def _print(answer: Answer, most_rows: int | None) -> None:
+    terminal.print_heading(answer.question)
+    terminal.print_line(answer.sentence, "yellow" if answer.is_trouble else "")
+    if answer.remedy:
+        terminal.print_line(answer.remedy, "cyan")
+    for change in answer.changes:
+        terminal.print_line(f"- {change.words} ({change.instance_type} in NodePool {change.pool})", "cyan", indent=2)
+    for evidence in answer.evidence:
+        # A funnel's last rows are the ones that matter.
+        shown = evidence.table if evidence.chart == "funnel" else evidence.table.iloc[:most_rows]
+        terminal.print_line(f"\n{evidence.title}", "dim")
+        terminal.print_table(shown)
+        if len(shown) < len(evidence.table):
+            terminal.print_line(f"and {len(evidence.table) - len(shown):,} more", "dim")

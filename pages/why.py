@@ -1,0 +1,80 @@
+"""Why: pick a workload or a node at any moment, and get a sentence with numbers, then the evidence."""
+
+import streamlit as st
+
+from dryfit.advice.blocked import blocked_workloads
+from dryfit.advice.why.answer import Answer, Evidence
+from dryfit.advice.why.money import where_the_money_goes
+from dryfit.advice.why.questions import about_node, about_workload, node_choices, workload_choices
+from dryfit.charts.funnel import funnel_chart
+from dryfit.charts.money import money_chart
+from dryfit.formats.editing import patch_text
+from dryfit.model.problems import InputError
+from pages.ui import jobs, layout, session, summary, widgets
+from pages.ui.moment import moment_picker
+
+_CHARTS = {"funnel": funnel_chart, "money": money_chart}
+_SUBJECTS = {"workload": "A workload", "node": "A node", "money": "The money"}
+
+
+def show(answer: Answer) -> None:
+    widgets.card(answer.question, [(answer.sentence, answer.remedy)], "warning" if answer.is_trouble else "neutral")
+    for position, change in enumerate(answer.changes):
+        title = change.words[0].upper() + change.words[1:]
+        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+            is_clicked = st.button("Apply", key=f"why-apply-{position}", icon=":material/build:")
+            widgets.note(f"{title}: {change.instance_type} in NodePool {change.pool} then fits.")
+        if is_clicked:
+            try:
+                session.set_text(patch_text(result.text, change.patches, session.TEXT_NAME), title=title)
+            except InputError as error:
+                widgets.problem_list(error.problems, result.text, key="why-unapplied")
+            else:
+                st.rerun()
+    for evidence in answer.evidence:
+        show_evidence(evidence)
+
+
+def show_evidence(evidence: Evidence) -> None:
+    widgets.note(evidence.title)
+    if evidence.chart:
+        figure = _CHARTS[evidence.chart](evidence.table, session.theme())
+        widgets.chart(figure, evidence.table, name=evidence.name, description=evidence.title)
+    else:
+        widgets.table(evidence.table, name=evidence.name, prose=evidence.prose)
+
+
+def pick(label: str, captions: dict[str, str], key: str) -> str:
+    """The choice is kept while the moment moves, for as long as it is among the options."""
+    if st.session_state.get(key) not in captions:
+        st.session_state[key] = next(iter(captions))
+    return st.selectbox(label, list(captions), format_func=captions.__getitem__, key=key, persist_state="session")
+
+
+result = layout.start_page("Why", "Why does this pod wait, why is this node here, and where does the money go?")
+run = jobs.current_run(result)
+if run is None:
+    st.stop()
+
+subject = widgets.choice("Ask about", _SUBJECTS, key="why-subject")
+if subject == "money":
+    show(where_the_money_goes(run))
+    st.stop()
+
+time_s = moment_picker(run)
+state = run.at(time_s)
+captions = node_choices(state) if subject == "node" else {key: key for key in workload_choices(state)}
+if not captions:
+    st.info(f"There is no {subject} at this moment. Move the slider, or add workloads.", icon=":material/help:")
+    summary.blocked_cards(blocked_workloads(state))
+    st.stop()
+
+left, right = st.columns([5, 2], gap="medium")
+with left:
+    name = pick(subject.title(), captions, f"why-{subject}")
+instead_of = right.selectbox(
+    "Why not this instance type?", run.catalog.names, index=None, key="why-instead-of", placeholder="Any cheaper one"
+)
+with st.container(key="why-answers"):
+    for each in (about_node if subject == "node" else about_workload)(run, time_s, name, instead_of):
+        show(each)
