@@ -1,0 +1,38 @@
+"""The kinds that have a form, grouped as people think of them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from dryfit.advice.forms.choices import Choices
+from dryfit.advice.forms.events import scenario_form
+from dryfit.advice.forms.fields import Field
+from dryfit.advice.forms.karpenter import node_class_form, pool_form
+from dryfit.advice.forms.objects import WORKLOAD_KINDS, Item
+from dryfit.advice.forms.parts import Form
+from dryfit.advice.forms.policies import limit_range_form, quota_form
+from dryfit.advice.forms.workloads import workload_form
+
+
+@dataclass(frozen=True)
+class Family:
+    title: str
+    kinds: tuple[str, ...]
+    sections: Callable[[Item, Choices], Form]
+    without: str  # what it means to have none
+
+    def form(self, item: Item, choices: Choices) -> Form:
+        name = Field("name", "Name", ("metadata", "name"))
+        namespace = Field("namespace", "Namespace", ("metadata", "namespace"), hint="default")
+        return self.sections(item, choices) | {"Name": [(name, namespace) if item.namespace else (name,)]}
+
+
+FAMILIES = {
+    "workloads": Family("Workloads", WORKLOAD_KINDS, workload_form, "There is no workload, so nothing needs a node."),
+    "pools": Family("NodePools", ("NodePool",), pool_form, "There is no NodePool, so no node can launch."),
+    "classes": Family(
+        "Node classes", ("EC2NodeClass",), node_class_form, "With no node class, nodes get the defaults."
+    ),
+    "quotas": Family("Quotas", ("ResourceQuota",), quota_form, "No quota caps a namespace."),
+    "limit-ranges": Family("LimitRanges", ("LimitRange",), limit_range_form, "No LimitRange bounds a pod."),
+    "events": Family("Events", ("Scenario",), scenario_form, "Events are kept in a Scenario document; there is none."),
+}

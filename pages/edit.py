@@ -1,0 +1,56 @@
+"""Edit: the scenario's objects as forms."""
+
+import streamlit as st
+
+from dryfit.advice.forms.choices import Choices
+from dryfit.advice.forms.families import FAMILIES
+from dryfit.model.problems import InputError
+from pages.ui import layout, session, startup, widgets
+from pages.ui.demand import demand_editor
+from pages.ui.forms import writing
+from pages.ui.forms.effect import effect
+from pages.ui.forms.form import object_form, object_yaml
+from pages.ui.forms.grid import workloads_grid
+from pages.ui.forms.importing import csv_import
+from pages.ui.forms.picker import pick
+
+layout.header("Edit", "What happens to cost, nodes and pods if I change this?")
+effect()
+result, errors = session.result(), session.errors()
+try:
+    items = writing.items()
+except InputError:
+    widgets.problem_list(errors, session.text(), key="errors")
+    st.info("Forms need YAML that can be parsed. Put it right on the Plan page, or undo the last change.")
+    st.stop()
+
+name = widgets.choice("What to edit", {key: each.title for key, each in FAMILIES.items()}, key="edit-family")
+family = FAMILIES[name]
+members = [item for item in items if item.kind in family.kinds]
+item = pick(family, members)
+refused = writing.refused()
+
+with st.container():
+    if elsewhere := [p for p in errors if p.severity == "error" and not (item and item.has(p))]:
+        widgets.problem_list(elsewhere, session.text(), key="errors")
+    if item is None:
+        st.info(f"{family.without} Press **Add** to start one.", icon=":material/edit_note:")
+        if refused:
+            widgets.problem_list(refused, "", key="edit-refusals")
+
+if item:
+    problems = [*refused, *filter(item.has, errors or (result.plan.warnings if result else ()))]
+    form, text = st.columns([3, 2])
+    with form:
+        object_form(item, family.form(item, Choices(startup.catalog(), items)), problems, family=name)
+    with text:
+        object_yaml(item)
+
+if name == "workloads":
+    if members:
+        with st.expander("All workloads in one grid", icon=":material/table:", key="edit-all"):
+            workloads_grid(members)
+    with st.expander("Import workloads from CSV", icon=":material/upload:", key="edit-csv"):
+        csv_import(members)
+if result and name in ("workloads", "events"):
+    demand_editor(result)

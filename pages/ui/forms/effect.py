@@ -1,0 +1,28 @@
+"""The result in one line, short enough to stay on screen with the form."""
+
+import streamlit as st
+
+from dryfit.advice.wording import counted, dollar_range
+from pages.ui import session, widgets
+
+
+def effect() -> None:
+    result, errors = session.result(), [problem for problem in session.errors() if problem.severity == "error"]
+    with st.container(border=True, key="edit-effect", gap="xsmall"):
+        if result:
+            totals = result.plan.totals
+            figures = (
+                ("cost", "Monthly cost (estimate)", dollar_range(totals.usd_per_month, totals.max_usd_per_month)),
+                ("nodes", "Nodes", f"{totals.nodes:,}"),
+                ("running", "Pods running", f"{totals.pods_running:,}"),
+                ("pending", "Pending", f"{totals.pods_pending:,}"),
+                ("refused", "Refused", f"{totals.pods_refused:,}"),
+            )
+            for place, (key, label, value) in zip(st.columns([2.6, 1, 1, 1, 1]), figures, strict=True):
+                with place:
+                    widgets.metric(label, value, key=key)
+        if errors:
+            stale = " These figures are from the last text that had none." if result else ""
+            st.error(f"The manifests have {counted(len(errors), 'error')}.{stale}", icon=":material/error:")
+        elif result is None:
+            st.caption("Nothing to plan yet. Add a NodePool and a workload below, or paste manifests on the Plan page.")

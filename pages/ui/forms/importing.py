@@ -1,0 +1,45 @@
+"""Workloads from an uploaded or pasted table."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from dryfit.advice.forms.objects import Item
+from dryfit.advice.wording import counted
+from dryfit.formats.editing import Patch
+from dryfit.formats.workload_csv import read_workload_csv
+from dryfit.model.problems import InputError
+from pages.ui import widgets
+from pages.ui.forms import writing
+
+_IMPORTS_KEY = "edit-imports"
+_PASTED_KEY = "edit-csv-text"
+_EXAMPLE = "name,namespace,replicas,cpu,memory\nweb,shop,6,250m,512Mi"
+
+
+def csv_import(workloads: Sequence[Item]) -> None:
+    st.caption("A row for each workload: name, and any of namespace, kind, replicas, cpu, memory, gpu, node selector.")
+    left, right = st.columns(2)
+    file = left.file_uploader("A CSV file", key=f"edit-csv-file-{st.session_state.get(_IMPORTS_KEY, 0)}")
+    pasted = right.text_area(
+        "Or cells from a spreadsheet", key=_PASTED_KEY, placeholder=_EXAMPLE, persist_state="session"
+    )
+    if file is None and not pasted.strip():
+        return
+    try:
+        read = read_workload_csv(file.getvalue(), file.name) if file else read_workload_csv(pasted, "pasted")
+        patches = read.patches([(item.kind, item.namespace, item.name) for item in workloads])
+    except InputError as error:
+        widgets.problem_list(error.problems, "", key="edit-csv-errors")
+        return
+    if read.warnings:
+        widgets.problem_list(read.warnings, "", key="edit-csv-warnings")
+    new = sum(patch.body is not None for patch in patches)
+    label = f"Add {counted(new, 'workload')} and update {len(patches) - new:,}"
+    st.button(label, key="edit-import", type="primary", on_click=_import, args=(patches,), disabled=not patches)
+
+
+def _import(patches: Sequence[Patch]) -> None:
+    if writing.apply(patches, f"Import {counted(len(patches), 'workload')}"):
+        st.session_state[_PASTED_KEY] = ""
+        st.session_state[_IMPORTS_KEY] = st.session_state.get(_IMPORTS_KEY, 0) + 1

@@ -1,0 +1,61 @@
+"""Choosing the object to edit; adding, duplicating and deleting one."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from dryfit.advice.forms.families import Family
+from dryfit.advice.forms.objects import Item, delete_patches, duplicate
+from dryfit.advice.forms.starters import starter
+from dryfit.formats.editing import Patch
+from pages.ui.forms import writing
+
+_KEY = "edit-object"
+
+
+def pick(family: Family, members: Sequence[Item]) -> Item | None:
+    item = None
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        if members:
+            item = _chosen(family, members)
+        is_single = family.kinds == ("Scenario",)
+        if len(family.kinds) > 1:
+            with st.popover("Add", icon=":material/add:", key="edit-add-menu"):
+                for kind in family.kinds:
+                    st.button(kind, key=f"edit-add-{kind}", type="tertiary", on_click=_add, args=(kind, item))
+        elif not (is_single and item):
+            st.button("Add", key="edit-add", icon=":material/add:", on_click=_add, args=(family.kinds[0], item))
+        if item and not is_single:
+            st.button("Duplicate", "edit-duplicate", icon=":material/content_copy:", on_click=_duplicate, args=(item,))
+        if item:
+            st.button("Delete", key="edit-delete", icon=":material/delete:", on_click=_delete, args=(item,))
+    return item
+
+
+def _chosen(family: Family, members: Sequence[Item]) -> Item:
+    """A renamed object stays chosen, and a deleted one gives way to the next."""
+    titles = [item.title for item in members]
+    last: dict[str, tuple[str, int]] = st.session_state.setdefault("edit-last-chosen", {})
+    if st.session_state.get(_KEY) not in titles:
+        title, position = last.get(family.title, ("", 0))
+        st.session_state[_KEY] = title if title in titles else titles[min(position, len(titles) - 1)]
+    title = st.selectbox("Object", titles, key=_KEY, label_visibility="collapsed")
+    last[family.title] = (title, titles.index(title))
+    return members[titles.index(title)]
+
+
+def _add(kind: str, beside: Item | None) -> None:
+    _create(starter(writing.items(), kind, beside.namespace if beside else ""))
+
+
+def _duplicate(item: Item) -> None:
+    _create(duplicate(writing.items(), writing.current(item)))
+
+
+def _create(item: Item) -> None:
+    if writing.apply([Patch.create(item.body)]):
+        st.session_state[_KEY] = item.title
+
+
+def _delete(item: Item) -> None:
+    writing.apply(delete_patches(writing.items(), item), f"Delete {item.title}")
