@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from dryfit.advice.patches import scenario_patch
 from dryfit.formats.demand_csv import read_demand_csv
 from dryfit.formats.limits import MAX_DEMAND_STEPS, MIN_STEP_S
 from dryfit.formats.patches import Append, Operation, Patch, Remove, Set
@@ -148,7 +149,7 @@ def demand_patches(scenario: Scenario, demands: Sequence[Demand], *, keep_others
     operations = (*changes, *removals, *(Append(path, _fields(demand)) for demand in wanted.values()))
     if removals and not demands:
         operations = (Remove(path),)
-    return (Patch("Scenario", operations=operations),) if operations else ()
+    return (scenario_patch(*operations),) if operations else ()
 
 
 def _demand_positions(scenario: Scenario) -> list[int]:

@@ -5,13 +5,8 @@ from itertools import count
 from typing import Any, NamedTuple
 
 from dryfit.advice.finding import Proposal
-from dryfit.advice.floors import (
-    global_policy_patches,
-    policy_of,
-    pool_body,
-    pool_patch,
-    written_requirements,
-)
+from dryfit.advice.floors import global_policy_patches, policy_of, pool_body, written_requirements
+from dryfit.advice.patches import pool_patch
 from dryfit.advice.wording import listed
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_yaml
 from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD

@@ -3,8 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from dryfit.advice.patches import REQUIREMENTS, scenario_patch
 from dryfit.formats.documents import Path
-from dryfit.formats.editing import Operation, Patch, Set
+from dryfit.formats.editing import Patch, Set
 from dryfit.model.labels import stable_key
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
@@ -16,7 +17,6 @@ POLICIES: dict[FloorPolicy, str] = {  # the strictest first
     "ScheduleAnyways": "Keeps as many values as there are, and launches.",
 }
 MAX_FLOOR = 50  # the most that Karpenter's CRD accepts
-REQUIREMENTS: Path = ("spec", "template", "spec", "requirements")
 
 
 def floors_of(pool: NodePool) -> dict[str, int]:
@@ -52,11 +52,7 @@ def written_requirements(body: Mapping[str, Any]) -> Iterator[tuple[Path, Mappin
             yield (*REQUIREMENTS, position), entry
 
 
-def pool_patch(name: str, *operations: Operation) -> Patch:
-    return Patch("NodePool", name=name, operations=operations)
-
-
 def global_policy_patches(scenario: Scenario, policy: str) -> tuple[Patch, ...]:
     if scenario.settings.karpenter.min_values_policy == policy:
         return ()
-    return (Patch("Scenario", operations=(Set(("spec", "karpenter", "minValuesPolicy"), policy),)),)
+    return (scenario_patch(Set(("spec", "karpenter", "minValuesPolicy"), policy)),)

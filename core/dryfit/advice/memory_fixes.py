@@ -7,10 +7,10 @@ import numpy as np
 from dryfit.advice.capacity import MemoryMap, smallest_safe_overhead
 from dryfit.advice.finding import Proposal
 from dryfit.advice.loops import FutileLaunches, room
-from dryfit.advice.pod_patches import pod_patch
+from dryfit.advice.patches import REQUIREMENTS, pod_patch, pool_patch, scenario_patch
 from dryfit.advice.wording import counted, listed, quantity
 from dryfit.formats.documents import Path
-from dryfit.formats.editing import Append, Patch, Remove, Set
+from dryfit.formats.editing import Append, Remove, Set
 from dryfit.model.labels import INSTANCE_TYPE
 from dryfit.model.quantities import MEMORY, MIB, Resources, format_amount
 from dryfit.model.settings import KarpenterSettings
@@ -25,7 +25,7 @@ def upgrade(karpenter: KarpenterSettings) -> Proposal:
     operations = (Set((*_KARPENTER, "version"), version), Remove((*_KARPENTER, "discoveredCapacity")))
     return Proposal(
         "Upgrade to Karpenter 1.1 or later, which learns the real size",
-        (Patch("Scenario", operations=operations),),
+        (scenario_patch(*operations),),
         "It still launches useless nodes for up to five minutes, until its cache of instance types expires.",
     )
 
@@ -56,17 +56,16 @@ def overestimate_proposals(run: Run, futile: FutileLaunches) -> Iterator[Proposa
 
 
 def overhead_proposal(verb: str, overhead: float, note: str) -> Proposal:
-    patch = Patch("Scenario", operations=(Set((*_KARPENTER, "vmMemoryOverheadPercent"), overhead),))
+    patch = scenario_patch(Set((*_KARPENTER, "vmMemoryOverheadPercent"), overhead))
     where = "It applies to every pool: set settings.vmMemoryOverheadPercent in Karpenter's Helm values."
     return Proposal(f"{verb} vmMemoryOverheadPercent to {overhead:g}", (patch,), f"{note} {where}")
 
 
 def exclusion_proposal(types_by_pool: Mapping[str, Collection[str]]) -> Proposal:
-    path = ("spec", "template", "spec", "requirements")
     patches = []
     for pool, types in sorted(types_by_pool.items()):
         requirement = {"key": INSTANCE_TYPE, "operator": "NotIn", "values": sorted(types)}
-        patches.append(Patch("NodePool", name=pool, operations=(Append(path, requirement),)))
+        patches.append(pool_patch(pool, Append(REQUIREMENTS, requirement)))
     names = sorted({name for types in types_by_pool.values() for name in types})
     what = listed(names) if len(names) <= 3 else counted(len(names), "instance type")
     title = f"Exclude {what} from NodePool {listed(sorted(types_by_pool))}"

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dryfit.advice.placement_patches import REQUIREMENTS, allowing, pool_patch, without_label
-from dryfit.advice.pod_patches import pod_patch
+from dryfit.advice.patches import REQUIREMENTS, pod_patch, pool_patch
+from dryfit.advice.placement_patches import allowing, without_label
 from dryfit.advice.wording import listed, quantity
 from dryfit.formats.editing import Append, Patch, Set
 from dryfit.model import labels

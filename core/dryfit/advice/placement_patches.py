@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from dryfit.advice.pod_patches import pod_patch
+from dryfit.advice.patches import REQUIREMENTS, pod_patch
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set
 from dryfit.model.labels import stable_key
@@ -12,17 +12,12 @@ from dryfit.model.requirements import Requirement
 from dryfit.model.selectors import Expression
 from dryfit.model.workloads import Workload
 
-REQUIREMENTS: Path = ("spec", "template", "spec", "requirements")
 REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
 
 
 def title_of(workload: Workload) -> str:
     return f"{workload.kind} {workload.namespace}/{workload.name}"
-
-
-def pool_patch(pool: NodePool, *operations: Operation) -> Patch:
-    return Patch("NodePool", name=pool.name, operations=operations)
 
 
 def without_annotation(workload: Workload, key: str) -> Patch:

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
 from dryfit.advice.floor_export import floor_export_proposals
-from dryfit.advice.floors import REQUIREMENTS, pool_patch
 from dryfit.advice.group_export import Export, group_exports
+from dryfit.advice.patches import REQUIREMENTS, pool_patch
 from dryfit.advice.pool_manifests import GROUPS, own_requirements, proposed_fields
 from dryfit.advice.review import Outcome
 from dryfit.catalog import Catalog

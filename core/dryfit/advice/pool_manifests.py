@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from dryfit.advice.floors import pool_body
+from dryfit.advice.patches import TEMPLATE_SPEC
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_text
 from dryfit.formats.kubectl_out import whole_object
@@ -16,7 +17,7 @@ from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Manifest, Scenario
 from dryfit.model.selectors import Expression
 
-GROUPS: Path = ("spec", "template", "spec", GROUPS_FIELD)
+GROUPS: Path = (*TEMPLATE_SPEC, GROUPS_FIELD)
 SHARED_LABEL = "nodepool-set"  # on the nodes of all the pools that one pool became
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from dryfit.advice.floors import REQUIREMENTS, pool_body, pool_patch
+from dryfit.advice.floors import pool_body
+from dryfit.advice.patches import REQUIREMENTS, pool_patch
 from dryfit.advice.pool_manifests import GROUPS, SHARED_LABEL, retargeted
 from dryfit.advice.wording import counted, listed
 from dryfit.formats.documents import Fields

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from dryfit.admission import Gate
+from dryfit.advice.patches import scenario_patch
 from dryfit.advice.refused import count_at
 from dryfit.formats.editing import Patch, Set
 from dryfit.model.policies import Quota
@@ -67,7 +68,7 @@ def raising_patches(scenario: Scenario, namespace: str, needs: Needs) -> Iterato
                 for change in _raises(event["apply"], namespace, needs)
             )
             if operations:
-                yield Patch("Scenario", operations=operations)
+                yield scenario_patch(*operations)
 
 
 def _raises(body: Mapping[str, Any], namespace: str, needs: Needs) -> tuple[Set, ...]:

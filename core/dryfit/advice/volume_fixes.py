@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from dryfit.advice.finding import Proposal
-from dryfit.advice.pod_patches import pod_patch, pod_spec_of
+from dryfit.advice.patches import REQUIREMENTS, TEMPLATE_SPEC, pod_patch, pod_spec_of, pool_patch, scenario_patch
 from dryfit.advice.volume_slots import Crowding, VolumeLog
 from dryfit.advice.wording import counted, listed
 from dryfit.catalog.volume_limits import DRIVER_STARTUP_TAINT, attachable_volumes, attachment_slots, awaits_driver
@@ -22,7 +22,6 @@ _KEYS_THAT_PICK_FAMILIES = {
     *(f"karpenter.k8s.aws/instance-{name}" for name in ("category", "generation", "hypervisor")),
 }
 _FAMILIES_OFFERED = 3
-_NODE_SPEC = ("spec", "template", "spec")
 _DRIVER_NOTE = (
     "It holds for every node, and a node reads it when its driver starts. Delete pods that are stuck already."
 )
@@ -42,14 +41,14 @@ def driver_proposals(run: Run, crowded: Sequence[Crowding]) -> Iterator[Proposal
     if limit := min(each.slots.real_limit for each in overstated):
         yield Proposal(
             f"Run the EBS driver with --volume-attach-limit={limit}{and_taint}",
-            (Patch("Scenario", operations=(Set(limit_path, limit),)), *taints),
+            (scenario_patch(Set(limit_path, limit)), *taints),
             f"In the driver's Helm chart, set node.volumeAttachLimit to {limit}. {_DRIVER_NOTE}",
         )
     reserved = max(_slots_lost_when_full(run, each) for each in overstated)
     reserve = Set(("spec", "nodes", "reservedVolumeAttachments"), reserved)
     yield Proposal(
         f"Run the EBS driver with --reserved-volume-attachments={reserved}{and_taint}",
-        (Patch("Scenario", operations=(Remove(limit_path), reserve)), *taints),
+        (scenario_patch(Remove(limit_path), reserve), *taints),
         f"In the driver's Helm chart, set node.reservedVolumeAttachments to {reserved}: the boot volumes, and every "
         f"ENI that these types can gain. {_DRIVER_NOTE}",
     )
@@ -69,7 +68,7 @@ def dedicated_types(run: Run, crowded: Sequence[Crowding]) -> Iterator[Proposal]
                 if stable_key(requirement["key"]) not in _KEYS_THAT_PICK_FAMILIES
             ]
             requirements = [{"key": _FAMILY, "operator": "In", "values": families}, *kept]
-            patches.append(Patch("NodePool", "", manifest.name, (Set((*_NODE_SPEC, "requirements"), requirements),)))
+            patches.append(pool_patch(manifest.name, Set(REQUIREMENTS, requirements)))
     if families and patches:
         note = "On these families ENIs take no EBS slots. The pool's existing nodes drift and are replaced."
         yield Proposal(f"Use types with a dedicated EBS limit: {listed(families)}", tuple(patches), note)
@@ -111,9 +110,9 @@ def hostname_spread(run: Run, crowded: Sequence[Crowding]) -> Iterator[Proposal]
 def _startup_taints(run: Run, crowded: Sequence[Crowding]) -> tuple[Patch, ...]:
     if not run.scenario.settings.nodes.csi_driver_startup_s:
         return ()
-    add = Append((*_NODE_SPEC, "startupTaints"), {"key": DRIVER_STARTUP_TAINT, "effect": "NoExecute"})
+    add = Append((*TEMPLATE_SPEC, "startupTaints"), {"key": DRIVER_STARTUP_TAINT, "effect": "NoExecute"})
     pools = sorted({each.instance.pool for each in crowded if not awaits_driver(each.instance.pool_spec)})
-    return tuple(Patch("NodePool", "", pool, (add,)) for pool in pools)
+    return tuple(pool_patch(pool, add) for pool in pools)
 
 
 def _slots_lost_when_full(run: Run, crowding: Crowding) -> int:

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 
 from dryfit.advice.finding import Proposal
-from dryfit.advice.floors import pool_body, pool_patch, written_requirements
+from dryfit.advice.floors import pool_body, written_requirements
+from dryfit.advice.patches import pool_patch
 from dryfit.advice.wording import listed
 from dryfit.catalog import Catalog
 from dryfit.formats.editing import Append, Operation

@@ -5,7 +5,7 @@ from typing import Any
 
 from dryfit.admission import Gate
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.pod_patches import pod_patch, pod_spec_of
+from dryfit.advice.patches import pod_patch, pod_spec_of
 from dryfit.advice.reasons import explain
 from dryfit.advice.refused import Refused, lasting_refusals
 from dryfit.advice.wording import counted, listed

@@ -8,7 +8,8 @@ from dryfit.advice.budget_week import allowed_by_minute, first_stretch, never_al
 from dryfit.advice.expiry import WAVE_S, Wave, expiry_waves
 from dryfit.advice.finding import Check, Finding, Proposal, Severity
 from dryfit.advice.holds import Hold, holds_at_end
-from dryfit.advice.placement_patches import pool_patch, title_of, without_annotation
+from dryfit.advice.patches import TEMPLATE_SPEC, pool_patch, scenario_patch
+from dryfit.advice.placement_patches import title_of, without_annotation
 from dryfit.advice.staying import explain_blocker
 from dryfit.advice.stranded import final_pools, workload_of
 from dryfit.advice.wording import counted, dollars, elapsed, listed
@@ -131,7 +132,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
         patch = pool_patch(pool, *(Set((*_BUDGETS, at, "nodes"), "1") for at in positions))
         yield Proposal("Let one node go at a time", (patch,), "Moves that have been held back start at once.")
     else:
-        places = ("spec", "template", "spec", "expireAfter"), (*_DISRUPTION, "expireAfter")
+        places = (*TEMPLATE_SPEC, "expireAfter"), (*_DISRUPTION, "expireAfter")
         is_beta = any(
             (m.kind, m.name) == ("NodePool", pool.name) and str(m.body.get("apiVersion")).endswith("v1beta1")
             for m in finding.run.scenario.manifests
@@ -155,7 +156,7 @@ def _releases(run: Run, hold: Hold) -> Iterator[Proposal]:
     }
     if block in of_pools:
         title, operation = of_pools[block]
-        yield Proposal(title, (Patch("NodePool", name=hold.owner, operations=(operation,)),), note)
+        yield Proposal(title, (pool_patch(hold.owner, operation),), note)
     elif block is Block.DO_NOT_DISRUPT:
         patch = without_annotation(workload_of(run, hold.owner), _DO_NOT_DISRUPT)
         yield Proposal("Remove do-not-disrupt", (patch,), f"Only if they can bear it: {note.lower()}")
@@ -166,7 +167,7 @@ def _releases(run: Run, hold: Hold) -> Iterator[Proposal]:
             "Allow one pod to be unavailable", (Patch("PodDisruptionBudget", namespace, name, operations),), note
         )
     elif block is Block.SPOT_TO_SPOT_OFF:
-        patch = Patch("Scenario", operations=(Set(("spec", "karpenter", "spotToSpotConsolidation"), True),))
+        patch = scenario_patch(Set(("spec", "karpenter", "spotToSpotConsolidation"), True))
         yield Proposal("Turn on SpotToSpotConsolidation", (patch,), "It is a feature gate of Karpenter's controller.")
 
 

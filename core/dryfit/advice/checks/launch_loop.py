@@ -7,8 +7,9 @@ from dryfit.advice.capacity import in_mib
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.loops import Flapping, FutileLaunches, flapping, futile_launches, room, waste_of
 from dryfit.advice.memory_fixes import exclusion_proposal, overestimate_proposals, request_proposal, upgrade
+from dryfit.advice.patches import TEMPLATE_SPEC, pool_patch
 from dryfit.advice.wording import counted, elapsed, listed, quantities
-from dryfit.formats.editing import Patch, Set
+from dryfit.formats.editing import Set
 from dryfit.model.labels import INSTANCE_TYPE
 from dryfit.model.quantities import CPU, MEMORY, PODS
 from dryfit.model.shapes import Shape
@@ -81,9 +82,7 @@ def _cause(futile: FutileLaunches) -> str:
 
 
 def _pool_change(title: str, node: Instance, change: Set, note: str = "") -> Proposal:
-    return Proposal(
-        f"{title} in NodePool {node.pool}", (Patch("NodePool", name=node.pool, operations=(change,)),), note
-    )
+    return Proposal(f"{title} in NodePool {node.pool}", (pool_patch(node.pool, change),), note)
 
 
 def _propose(finding: Finding) -> Iterator[Proposal]:
@@ -98,7 +97,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
             yield upgrade(karpenter)
         yield from overestimate_proposals(run, loop)
     elif node.death is Death.EXPIRED and node.closed_s <= node.ready_s:
-        yield _pool_change("Set expireAfter to 720h", node, Set(("spec", "template", "spec", "expireAfter"), "720h"))
+        yield _pool_change("Set expireAfter to 720h", node, Set((*TEMPLATE_SPEC, "expireAfter"), "720h"))
     else:
         in_pool = {each.labels[INSTANCE_TYPE] for each in loop.nodes if each.pool == node.pool}
         yield exclusion_proposal({node.pool: in_pool})

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from dryfit.advice.claim_variety import Variety, types_unpacked, variety_sent
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.floors import REQUIREMENTS, floors_of, pool_body, pool_patch, written_requirements
+from dryfit.advice.floors import floors_of, pool_body, written_requirements
 from dryfit.advice.hindsight import Hindsight
+from dryfit.advice.patches import REQUIREMENTS, pool_patch
 from dryfit.advice.widening import widening_proposals
 from dryfit.advice.wording import counted
 from dryfit.formats.editing import Append, Operation, Set

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.floor_export import best_effort_proposal, fallback_proposal
 from dryfit.advice.floor_misses import Misses, floor_misses
-from dryfit.advice.floors import pool_body, pool_patch, written_requirements
+from dryfit.advice.floors import pool_body, written_requirements
+from dryfit.advice.patches import pool_patch
 from dryfit.advice.widening import widening_proposals
 from dryfit.advice.wording import counted, dollars, elapsed, listed, number
 from dryfit.formats.editing import Set

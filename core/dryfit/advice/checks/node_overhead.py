@@ -6,7 +6,8 @@ from math import inf
 import numpy as np
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.placement_patches import REQUIREMENTS, pool_patch, title_of
+from dryfit.advice.patches import REQUIREMENTS, TEMPLATE_SPEC, pool_patch
+from dryfit.advice.placement_patches import title_of
 from dryfit.advice.totals import total_requested
 from dryfit.advice.wording import counted, dollars, listed, percent, quantity
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set, patch_scenario
@@ -166,7 +167,7 @@ def _larger_nodes(run: Run, pool: NodePool, nodes: list[NodeState], factor: int)
 
 def _more_slots(scenario: Scenario, pool: NodePool, nodes: list[NodeState]) -> Proposal:
     slots = max(_PREFIX_DELEGATION_PODS, 2 * max(node.allocatable.get(PODS, 0) for node in nodes))
-    root = ("spec", "template", "spec", "kubelet") if pool.kubelet else ("spec", "kubelet")
+    root = (*TEMPLATE_SPEC, "kubelet") if pool.kubelet else ("spec", "kubelet")
     operations = Set((*root, "maxPods"), slots), Remove((*root, "podsPerCore"))
     of_class = Patch("EC2NodeClass", name=scenario.node_class_of(pool).name, operations=operations)
     note = "With the VPC CNI, turn on prefix delegation first, or the extra pods get no IP address."

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dryfit.advice.checks import checks_by_code
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.nearest_miss import NearMiss, nearest_misses
-from dryfit.advice.placement_patches import PREFERRED, REQUIRED, allowing, pool_patch, title_of
-from dryfit.advice.pod_patches import pod_patch
+from dryfit.advice.patches import pod_patch, pool_patch
+from dryfit.advice.placement_patches import PREFERRED, REQUIRED, allowing, title_of
 from dryfit.advice.reasons import explain
 from dryfit.advice.stranded import Stranded, final_supply, stranded_pods
 from dryfit.advice.wording import counted, elapsed, listed

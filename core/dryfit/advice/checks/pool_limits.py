@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.placement_patches import pool_patch
+from dryfit.advice.patches import pool_patch
 from dryfit.advice.reasons import explain
 from dryfit.advice.stranded import final_pools, patience_s, stranded_pods
 from dryfit.advice.wording import counted, elapsed, listed

@@ -22,7 +22,9 @@ EVICTIONS = (Ending.EVICTED, Ending.FORCED)
 
 
 @dataclass(eq=False, repr=False)
-class Log:
+class Record:
+    """All that a run keeps. The rest is derived."""
+
     scenario: Scenario
     catalog: Catalog
     pods: PodTable
@@ -30,6 +32,8 @@ class Log:
     journal: Journal
     end_s: float
 
+
+class Log(Record):
     @cached_property
     def workloads(self) -> dict[str, Workload]:
         """Those applied during the run too."""

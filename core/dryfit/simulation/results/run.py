@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from dryfit.catalog import Catalog, load_catalog
-from dryfit.model.scenario import Scenario
+from dryfit.catalog import load_catalog
 from dryfit.model.state import State
-from dryfit.simulation.instances import Instance
-from dryfit.simulation.journal import Journal
-from dryfit.simulation.pods import PodTable
 from dryfit.simulation.results import tables
 from dryfit.simulation.results.billing import Bill
-from dryfit.simulation.results.log import Log
+from dryfit.simulation.results.log import Log, Record
 from dryfit.simulation.results.snapshot import Snapshots
 from dryfit.simulation.results.timeline import Timeline, nodes_over_time
 from dryfit.simulation.results.totals import RunTotals, totals_of
@@ -23,16 +19,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-@dataclass(eq=False, repr=False)
-class Run:
+class Run(Record):
     """An event log. Its tables are worked out when first read, and their columns are listed in docs/api.md."""
-
-    scenario: Scenario
-    catalog: Catalog
-    pods: PodTable
-    instances: list[Instance]
-    journal: Journal
-    end_s: float
 
     def __repr__(self) -> str:
         return f"Run({self.end_s:g} s, {len(self.instances)} instances, {len(self.pods)} pods)"

@@ -1,21 +1,32 @@
-"""Changes to the pod template of a workload of any kind."""
+"""Patches to a workload's pod template, a NodePool or the Scenario."""
 
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Patch
 from dryfit.formats.reading import mapping_at
+from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.workloads import Workload
 
-_TEMPLATE = ("spec", "template", "spec")
-_POD_SPECS = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", *_TEMPLATE)}
+TEMPLATE_SPEC: Path = ("spec", "template", "spec")  # of a pool's nodes, and of most workloads' pods
+REQUIREMENTS: Path = (*TEMPLATE_SPEC, "requirements")
+_POD_SPECS = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", *TEMPLATE_SPEC)}
+
+
+def pool_patch(pool: NodePool | str, *operations: Operation) -> Patch:
+    return Patch("NodePool", name=pool if isinstance(pool, str) else pool.name, operations=operations)
+
+
+def scenario_patch(*operations: Operation) -> Patch:
+    return Patch("Scenario", operations=operations)
 
 
 def pod_patch(workload: Workload, *operations: Operation) -> Patch:
     """The operations' paths start at the pod's `spec`."""
-    prefix = _POD_SPECS.get(workload.kind, _TEMPLATE)
+    prefix = _POD_SPECS.get(workload.kind, TEMPLATE_SPEC)
     moved = tuple(replace(operation, path=(*prefix, *operation.path)) for operation in operations)
     return Patch(workload.kind, workload.namespace, workload.name, moved)
 
@@ -25,6 +36,6 @@ def pod_spec_of(scenario: Scenario, workload: Workload) -> Mapping[str, Any]:
     identity = workload.kind, workload.namespace, workload.name
     bodies = {(each.kind, each.namespace or "default", each.name): each.body for each in scenario.manifests}
     found = bodies.get(identity, {})
-    for field in _POD_SPECS.get(workload.kind, _TEMPLATE):
+    for field in _POD_SPECS.get(workload.kind, TEMPLATE_SPEC):
         found = mapping_at(found, field)
     return found
