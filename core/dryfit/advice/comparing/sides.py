@@ -1,15 +1,20 @@
 """One scenario of a comparison, and the figures that are compared."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from dryfit.advice.finding import Finding
 from dryfit.advice.planning import Plan
 from dryfit.advice.review import findings
 from dryfit.advice.wording import NO_VALUE, counted, dollars, elapsed, number
 from dryfit.simulation import Run
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,11 @@ class Side:
     def findings(self) -> dict[tuple[str, str], Finding]:
         return {(each.code, each.object): each for each in findings(self.run)}
 
+    @property
+    def pods_not_running(self) -> pd.Series[int]:
+        """For each row of the timeline."""
+        return self.run.timeline[["pods_pending", "pods_refused", "pods_queued", "pods_stuck"]].sum(axis=1)
+
     @cached_property
     def figures(self) -> dict[str, float | None]:
         """By the keys of `MEASURES`."""
@@ -31,7 +41,7 @@ class Side:
             "final_nodes": int(last["nodes"]),
             "launches": totals.launches,
             "pods_running": int(last["pods_running"]),
-            "pods_not_running": int(last[["pods_pending", "pods_refused", "pods_queued", "pods_stuck"]].sum()),
+            "pods_not_running": int(self.pods_not_running.iloc[-1]),
             "wait_p95_s": totals.wait_p95_s,
             "wait_max_s": totals.wait_max_s,
             "evictions": totals.evictions,

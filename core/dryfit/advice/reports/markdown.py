@@ -24,24 +24,24 @@ def _blocks(report: Report) -> Iterator[str]:
     yield f"## dryfit: {report.headline}"
     if report.entries:
         found = (entry.finding for entry in report.entries)
-        yield _table(
+        yield table(
             ["Severity", "Code", "Object", "At stake"], ([f.severity, f.code, f.object, stakes(f)] for f in found)
         )
     for entry in report.entries:
         yield from _entry(entry)
     if report.warnings:
         yield "### Warnings about the input"
-        yield "\n".join(f"- {_literal(str(warning))}" for warning in report.warnings)
-    yield from map(_literal, report.notes)
+        yield "\n".join(f"- {literal(str(warning))}" for warning in report.warnings)
+    yield from map(literal, report.notes)
     if report.entries:
-        yield _literal(price_note(report.run.catalog))
+        yield literal(price_note(report.run.catalog))
 
 
 def _entry(entry: Entry) -> Iterator[str]:
     finding = entry.finding
-    yield f"### {finding.code}: {_literal(finding.object)}"
-    yield _literal(" · ".join(filter(None, (finding.severity.capitalize(), place(finding)))))
-    yield _literal(finding.message)
+    yield f"### {finding.code}: {literal(finding.object)}"
+    yield literal(" · ".join(filter(None, (finding.severity.capitalize(), place(finding)))))
+    yield literal(finding.message)
     for fix in entry.fixes:
         yield from _fix(fix)
     if entry.trials and not entry.fixes:
@@ -49,19 +49,24 @@ def _entry(entry: Entry) -> Iterator[str]:
 
 
 def _fix(fix: Fix) -> Iterator[str]:
-    yield f"#### Fix: {_literal(fix.title)}"
+    yield f"#### Fix: {literal(fix.title)}"
     if fix.note:
-        yield _literal(fix.note)
-    yield _table(["", "Before", "After"], measures(fix))
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", fix.yaml))])
-    yield f"<details><summary>YAML</summary>\n\n{fence}yaml\n{fix.yaml.rstrip()}\n{fence}\n\n</details>"
+        yield literal(fix.note)
+    yield table(["", "Before", "After"], measures(fix))
+    yield folded_code("YAML", fix.yaml, "yaml")
 
 
-def _table(titles: list[str], rows: Iterable[Iterable[str]]) -> str:
-    lines = [titles, ["---"] * len(titles), *(map(_literal, row) for row in rows)]
+def folded_code(title: str, code: str, language: str) -> str:
+    """`title` is dryfit's own words."""
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", code))])
+    return f"<details><summary>{title}</summary>\n\n{fence}{language}\n{code.rstrip()}\n{fence}\n\n</details>"
+
+
+def table(titles: list[str], rows: Iterable[Iterable[str]]) -> str:
+    lines = [titles, ["---"] * len(titles), *(map(literal, row) for row in rows)]
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
-def _literal(text: str) -> str:
+def literal(text: str) -> str:
     escaped = _MARKUP.sub(r"\\\g<0>", _SPACE_OR_CONTROL.sub(" ", text).strip())
     return _REFERENCE.sub(r"\g<0>&#8203;", _LIST_NUMBER.sub(r"\1\\\2", escaped))

@@ -1,0 +1,187 @@
+"""Common what-ifs, each as patches to a scenario."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from dryfit.advice.demand import demand_patches
+from dryfit.advice.floors import REQUIREMENTS
+from dryfit.advice.planning import plan
+from dryfit.advice.pool_manifests import GROUPS
+from dryfit.advice.wording import elapsed
+from dryfit.catalog import Catalog
+from dryfit.formats.documents import Path
+from dryfit.formats.editing import Append, Operation, Patch, Remove, Set
+from dryfit.model import labels
+from dryfit.model.scenario import Scenario
+
+_EVENTS: Path = ("spec", "events")
+_SCALED_KINDS = ("Deployment", "ReplicaSet", "StatefulSet")
+_TYPE_NAME = re.compile(r"([a-z]+)(\d+)([a-z-]*)(\..+)?")  # category, generation, variant, size
+_FIRST_GRAVITON_GENERATION = 6  # of the c, m and r families
+
+
+class WhatIf(NamedTuple):
+    patches: tuple[Patch, ...]  # none: the scenario already is so
+    note: str  # what they do, or why there are none
+
+
+@dataclass(frozen=True)
+class Question:
+    title: str
+    meaning: str
+    ask: Callable[[Scenario, Catalog], WhatIf]
+
+
+def _double_traffic(scenario: Scenario, _: Catalog) -> WhatIf:
+    doubled = [
+        each.model_copy(
+            update={"replicas": tuple(2 * n for n in each.replicas), "load": tuple(2 * n for n in each.load)}
+        )
+        for each in scenario.settings.demand
+    ]
+    patches = [
+        Patch(each.kind, each.namespace, each.name, (Set(("spec", "replicas"), 2 * each.replicas),))
+        for each in scenario.workloads
+        if each.kind in _SCALED_KINDS and each.replicas
+    ]
+    scripted: list[Operation] = []
+    for path, event in _events(scenario):
+        is_workload = _at(event, ("apply", "kind")) in _SCALED_KINDS
+        place = ("apply", "spec", "replicas") if is_workload else ("scale", "replicas")
+        if str(replicas := _at(event, place)).isdecimal():
+            scripted.append(Set((*path, *place), 2 * int(replicas)))
+    patches += [*demand_patches(scenario, doubled), *_scenario_patch(scripted)]
+    note = "Replicas, demand and scale events are doubled. Jobs, autoscalers' bounds, quotas and limits stay."
+    return WhatIf(tuple(patches), note if patches else "There is no Deployment or StatefulSet to scale.")
+
+
+def _lose_zone(scenario: Scenario, catalog: Catalog) -> WhatIf:
+    nodes = Counter(node.zone for node in plan(scenario, catalog).state.nodes)
+    zone = max(catalog.market(scenario.settings.region, scenario.settings.zones).zones, key=nodes.__getitem__)
+    at = _halfway(scenario)
+    note = f"{zone}, where most nodes start, is lost at {at} and does not come back."
+    return WhatIf(_scenario_patch([Append(_EVENTS, {"at": at, "loseZone": zone})]), note)
+
+
+def _lose_spot(scenario: Scenario, _: Catalog) -> WhatIf:
+    at = _halfway(scenario)
+    events = ({"unavailable": {"capacityTypes": [labels.SPOT]}}, {"interrupt": {"nodes": "100%"}})
+    note = f"At {at} every spot node is interrupted, and no spot capacity comes back."
+    return WhatIf(_scenario_patch([Append(_EVENTS, {"at": at, **event}) for event in events]), note)
+
+
+def _allow_spot(scenario: Scenario, _: Catalog) -> WhatIf:
+    patches = _pool_patches(scenario, lambda pool: _allowing(pool, labels.CAPACITY_TYPE, lambda _: [labels.SPOT]))
+    note = "Every NodePool may launch spot. Pods that select on-demand stay on it."
+    return WhatIf(patches, note if patches else "No NodePool's requirements rule out spot.")
+
+
+def _allow_graviton(scenario: Scenario, catalog: Catalog) -> WhatIf:
+    types = {name for name, arch in zip(catalog.names, catalog.arch.tolist(), strict=True) if arch == "arm64"}
+    families = {name.partition(".")[0] for name in types}
+
+    def operations(pool: Mapping[str, Any]) -> Iterator[Operation]:
+        yield from _allowing(pool, labels.ARCH, lambda _: ["arm64"])
+        yield from _allowing(pool, labels.AWS_PREFIX + "instance-cpu-manufacturer", lambda _: ["aws"])
+        yield from _allowing(pool, labels.INSTANCE_FAMILY, lambda named: _graviton_twins(named, families), lists=True)
+        yield from _allowing(pool, labels.INSTANCE_TYPE, lambda named: _graviton_twins(named, types), lists=True)
+
+    patches = _pool_patches(scenario, operations)
+    note = "Every NodePool may launch arm64. Pods that select amd64 stay on it; the others' images must run on arm64."
+    return WhatIf(patches, note if patches else "No NodePool's requirements rule out a Graviton type like its own.")
+
+
+def _stop_consolidation(scenario: Scenario, _: Catalog) -> WhatIf:
+    path = ("spec", "disruption", "consolidateAfter")
+    patches = _pool_patches(scenario, lambda pool: [] if _at(pool, path) == "Never" else [Set(path, "Never")])
+    note = "Every NodePool has consolidateAfter: Never, so even empty nodes stay."
+    return WhatIf(patches, note if patches else "No NodePool consolidates.")
+
+
+QUESTIONS = {
+    "traffic": Question("Traffic \N{MULTIPLICATION SIGN}2", "Twice the replicas and demand.", _double_traffic),
+    "lose-zone": Question("Lose a zone", "The fullest zone fails halfway through the run.", _lose_zone),
+    "lose-spot": Question("Lose spot", "All spot capacity goes halfway through the run.", _lose_spot),
+    "graviton": Question("Allow Graviton", "Every NodePool may launch arm64.", _allow_graviton),
+    "spot": Question("Allow spot", "Every NodePool may launch spot.", _allow_spot),
+    "no-consolidation": Question("Consolidation off", "No node is removed to save money.", _stop_consolidation),
+}
+
+
+def _graviton_twins(names: list[str], known: set[str]) -> list[str]:
+    """For each type or family, the Graviton one of its category, size and local disks, nearest in generation."""
+    twins = []
+    for own in filter(None, map(_TYPE_NAME.fullmatch, names)):
+        category, variant, size = own[1], "gd" if "d" in own[3] else "g", own[4] or ""
+        generations = sorted(range(_FIRST_GRAVITON_GENERATION, 10), key=lambda each: abs(each - int(own[2])))
+        candidates = [f"t4g{size}"] if category == "t" else [f"{category}{g}{variant}{size}" for g in generations]
+        twins += [name for name in candidates if name in known][:1]
+    return list(dict.fromkeys(twins))
+
+
+def _allowing(
+    pool: Mapping[str, Any], key: str, wanted: Callable[[list[str]], list[str]], *, lists: bool = False
+) -> Iterator[Operation]:
+    """Lets each requirement on `key` accept what `wanted` gives for its values. `lists`: leave exclusions alone."""
+    holders = [REQUIREMENTS, *((*path, "requirements") for path, _ in _entries(pool, GROUPS))]
+    for path, entry in (each for holder in holders for each in _entries(pool, holder)):
+        if labels.stable_key(str(entry.get("key"))) != key:
+            continue
+        written = entry.get("values")
+        values = [str(value) for value in (written if isinstance(written, list) else [written])]
+        if entry.get("operator") == "In":
+            yield from (Append((*path, "values"), value) for value in wanted(values) if value not in values)
+        elif entry.get("operator") == "NotIn" and not lists:
+            kept = [value for value in values if value not in wanted(values)]
+            if not kept:
+                yield from (Set((*path, "operator"), "Exists"), Remove((*path, "values")))
+            elif kept != values:
+                yield Set((*path, "values"), kept)
+
+
+def _pool_patches(
+    scenario: Scenario, operations: Callable[[Mapping[str, Any]], Iterable[Operation]]
+) -> tuple[Patch, ...]:
+    """Pools that events apply are changed too, or they would undo the change."""
+    bodies = {each.name: each.body for each in scenario.manifests if each.kind == "NodePool"}
+    changes = {pool.name: tuple(operations(bodies[pool.name])) for pool in scenario.pools if pool.name in bodies}
+    scripted = [
+        replace(operation, path=(*path, "apply", *operation.path))
+        for path, event in _events(scenario)
+        if _at(event, ("apply", "kind")) == "NodePool"
+        for operation in operations(event["apply"])
+    ]
+    patches = (Patch("NodePool", name=name, operations=each) for name, each in changes.items() if each)
+    return (*patches, *_scenario_patch(scripted))
+
+
+def _scenario_patch(operations: Iterable[Operation]) -> tuple[Patch, ...]:
+    return (Patch("Scenario", operations=each),) if (each := tuple(operations)) else ()
+
+
+def _halfway(scenario: Scenario) -> str:
+    return elapsed(scenario.settings.duration_s / 2)
+
+
+def _events(scenario: Scenario) -> list[tuple[Path, Mapping[str, Any]]]:
+    documents = (m for m in scenario.manifests if m.kind == "Scenario" and m.source == scenario.settings.source)
+    return next((_entries(each.body, _EVENTS) for each in documents), [])
+
+
+def _entries(body: Mapping[str, Any], path: Path) -> list[tuple[Path, Mapping[str, Any]]]:
+    """A lone entry is read as a list of one."""
+    found = _at(body, path)
+    numbered = enumerate(found if isinstance(found, list) else [found])
+    return [((*path, position), entry) for position, entry in numbered if isinstance(entry, Mapping)]
+
+
+def _at(node: Any, path: Path) -> Any:
+    for step in path:
+        if isinstance(step, int):
+            node = node[step] if isinstance(node, list) else node
+        else:
+            node = node.get(step) if isinstance(node, Mapping) else None
+    return node
