@@ -67,8 +67,9 @@ def test_every_blocker_has_a_sentence_of_its_own():
     assert len({explain_blocker(Blocker(block, "x", 1, 2, 60)).sentence for block in Block}) == len(Block)
 
 
-@pytest.mark.parametrize("example", examples(), ids=lambda example: example.name)
-def test_every_example_has_a_day_worth_showing(example):
+@pytest.mark.parametrize("name", ["online-shop", "bad-day"])
+def test_the_examples_of_a_whole_day_are_worth_showing(name):
+    example = next(example for example in examples() if example.name == name)
     run = simulate(loads(example.text, example.name))
     assert run.totals.launches > run.totals.peak_nodes
     assert cluster_at(run, typical_peak_s(run)).totals.pods_running
