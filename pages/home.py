@@ -2,9 +2,9 @@
 
 import streamlit as st
 
+from dryfit.advice.finding import SEVERITIES
 from dryfit.advice.reports.report import headline
 from dryfit.advice.review import findings
-from dryfit.advice.verdict import verdict
 from dryfit.advice.wording import elapsed
 from pages.ui import baseline, gallery, jobs, layout, session, summary, widgets
 from pages.ui.editor import own_yaml_button, unread_files
@@ -31,11 +31,10 @@ with st.container():
     unread_files()
     result = layout.current_result()
     if result:
-        totals = result.plan.totals
-        tone: widgets.Tone = "warning" if totals.pods_running < totals.pods_desired else "good"
-        with st.container(key="verdict"):
-            widgets.card(verdict(totals), [], tone if totals.pods_desired else "neutral")
-        summary.headline(totals, result.plan.price_note)
+        verdict_slot = st.container(key="verdict").empty()
+        with verdict_slot:
+            summary.verdict_card(result.plan.totals)
+        summary.headline(result.plan.totals, result.plan.price_note, is_wide=True)
         baseline.strip(result)
         with st.container(horizontal=True, gap="medium"):
             for page, label, icon in NEXT_STEPS:
@@ -52,7 +51,10 @@ if result and result.plan.totals.pods_desired:
     with top_findings:
         st.subheader("Top findings", anchor=False)
         if run := jobs.current_run(result):
-            if found := findings(run):
+            found = sorted(findings(run), key=lambda finding: SEVERITIES.index(finding.severity))
+            with verdict_slot:
+                summary.verdict_card(result.plan.totals, found)
+            if found:
                 with st.container(gap=None):
                     for finding in found[:TOP_FINDINGS]:
                         finding_card(finding)

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import streamlit as st
 
 from dryfit.advice.blocked import Blocked
+from dryfit.advice.finding import Finding
 from dryfit.advice.run_summary import bill_table, headline_figures
 from dryfit.advice.totals import Totals
+from dryfit.advice.verdict import verdict
 from dryfit.advice.wording import dollar_range, percent
 from dryfit.simulation.results import Run
 from pages.ui import widgets
@@ -16,9 +18,17 @@ _FIGURES_PER_ROW = 3
 _EFFICIENCY_HELP = "What pods and DaemonSets request, as a share of what the nodes can allocate."
 
 
-def headline(totals: Totals, price_note: str) -> None:
+def verdict_card(totals: Totals, found: Sequence[Finding] | None = None) -> None:
+    """It is not green until the simulation's findings are in."""
+    errors = sum(finding.severity == "error" for finding in found or ())
+    is_short = errors or totals.pods_running < totals.pods_desired
+    widgets.card(verdict(totals, errors), [], "warning" if is_short else "neutral" if found is None else "good")
+
+
+def headline(totals: Totals, price_note: str, *, is_wide: bool = False) -> None:
+    """In one row across a page, or in two beside the editor."""
     with st.container(border=True):
-        cost, nodes = st.columns([4, 1])
+        cost, nodes, *places = st.columns([3, 1, 1, 1, 1, 1, 1]) if is_wide else (*st.columns([4, 1]), *st.columns(5))
         with cost:
             widgets.metric(
                 "Monthly cost",
@@ -37,7 +47,7 @@ def headline(totals: Totals, price_note: str) -> None:
             ("cpu", "CPU", percent(totals.cpu_efficiency), "efficiency", _EFFICIENCY_HELP),
             ("memory", "Memory", percent(totals.memory_efficiency), "efficiency", _EFFICIENCY_HELP),
         )
-        for place, (key, label, value, detail, help_text) in zip(st.columns(len(figures)), figures, strict=True):
+        for place, (key, label, value, detail, help_text) in zip(places, figures, strict=True):
             with place:
                 widgets.metric(label, value, key=key, detail=detail, help=help_text)
 

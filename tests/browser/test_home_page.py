@@ -15,13 +15,17 @@ TOTALS = Totals(210, 210, 3, 0, 3, 3, 0, 0, 0.5, 0.5)
 @pytest.mark.parametrize(
     ("changes", "sentence"),
     [
-        ({}, "All 3 pods run. Karpenter launches 3 nodes, for an estimated $210 a month."),
+        ({}, "All 3 pods fit. A cold start launches 3 nodes, for an estimated $210 a month."),
         ({"pods_running": 0, "nodes": 0}, "3 of 3 pods will not run, and no node is launched."),
         ({"pods_desired": 0}, "There is no pod to run: add a workload, such as a Deployment."),
     ],
 )
 def test_the_verdict(changes, sentence):
     assert verdict(replace(TOTALS, **changes)) == sentence
+
+
+def test_the_verdict_is_no_all_clear_when_the_simulation_finds_an_error():
+    assert verdict(TOTALS, run_errors=1).startswith("All 3 pods fit at first, but the simulation finds 1 error.")
 
 
 def test_pasted_yaml_outlasts_a_reload_and_no_link_gives_it_away(page, browser, server_url):
@@ -42,9 +46,12 @@ def test_pasted_yaml_outlasts_a_reload_and_no_link_gives_it_away(page, browser, 
 
     mine.part("gallery-volume-stuck").get_by_role("button").click()
     expect(page.get_by_text("Below is an example, “No EBS slot left”")).to_be_in_viewport()
+    expect(mine.part("verdict")).to_contain_text("but the simulation finds")
     mine.open("plan").undo()
     expect(mine.editor).to_have_value(MINE)
     expect(mine.part("baseline")).to_contain_text("This is the baseline")
-    mine.paste(MINE + "kind: [")
+    # Typed, and never sent with Ctrl+Enter.
+    mine.editor.fill(MINE + "kind: [")
+    mine.go_to("Quotas")
     expect(mine.open("plan").editor).to_have_value(MINE + "kind: [")
     expect(mine.metric("cost")).to_have_text("$140")

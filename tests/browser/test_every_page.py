@@ -1,0 +1,65 @@
+"""Every page loads: on every example and on none without a browser, and from a deep link in one."""
+
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+from streamlit.testing.v1 import AppTest
+
+import app
+from dryfit.advice.examples import examples
+from dryfit.execution import Job, SharedJobs
+from dryfit.simulation import simulate
+from pages.ui import files, jobs, startup
+from tests.advice.small_cluster import POOL
+from tests.browser.driver import Dashboard
+
+TITLES = {name: title for pages in app.PAGES.values() for name, title, _ in pages}
+TEXTS = {example.name: example.text for example in examples()} | {"empty": "", "no-workload": POOL}
+
+
+class AtOnce:
+    """An executor whose jobs are done when they are handed back, so that one run draws the whole page."""
+
+    def __init__(self):
+        self.calls = Counter()
+
+    def submit(self, function, *args):
+        self.calls[function] += 1
+        job = Job()
+        job.future.set_result(
+            function(*args, catalog=startup.catalog(), progress=lambda _: None, cancelled=lambda: False)
+        )
+        return job
+
+
+@pytest.mark.parametrize("scenario", TEXTS)
+def test_every_page_loads_and_changing_page_never_simulates_again(scenario, monkeypatch, tmp_path):
+    executor = AtOnce()
+    shared = SharedJobs(executor, keep=0)
+    monkeypatch.setattr(jobs, "_shared_jobs", lambda: shared)
+    monkeypatch.setattr(startup, "opening_text", lambda: files.Opened(TEXTS[scenario]))
+    # AppTest runs a script, not an `st.App`, and looks for the pages beside it.
+    (tmp_path / "pages").symlink_to(Path(app.__file__).parent / "pages")
+    (tmp_path / "main.py").write_text("import app\napp.main()\n")
+    visit = AppTest.from_file(tmp_path / "main.py", default_timeout=90).run()
+
+    shown = {}
+    for name in TITLES:
+        visit.switch_page(f"pages/{name}.py").run()
+        shown[name] = [each.value for each in (*visit.title, *visit.exception)]
+    assert shown == {name: [title] for name, title in TITLES.items()}
+    assert executor.calls[simulate] == (1 if TEXTS[scenario] else 0)
+
+
+def test_every_page_opens_from_a_deep_link_and_is_in_view_in_the_sidebar(page, server_url):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    dashboard = Dashboard(page, server_url)
+    for name, title in TITLES.items():
+        dashboard.open("" if name == "home" else name)
+        expect(page.get_by_role("heading", level=1)).to_have_text(title)
+    links = page.get_by_test_id("stSidebarNav").get_by_role("link")
+    expect(links).to_have_count(len(TITLES))
+    for each in (*links.all(), dashboard.part("undo")):
+        expect(each).to_be_in_viewport(ratio=0.99)
