@@ -119,6 +119,25 @@ def test_tiny_pods_run_out_of_pod_slots():
     assert limits["room on today's nodes (pod slots)"] == 29
 
 
+def test_volumes_run_out_where_the_run_has_stuck_pods():
+    run = dryfit.simulate(dryfit.load(ROOT / "data/examples/volume-stuck.yaml"))
+    running = run.at(run.end_s).workloads["data/store"].running
+    assert f"volumes on today's nodes, at {running} replicas" in what_runs_out(run, run.end_s, "data/store").sentence
+
+
+def test_a_launch_loop_is_not_told_as_a_short_wait():
+    run = dryfit.simulate(dryfit.load(ROOT / "data/examples/memory-loop.yaml"))
+    sentence = next(about_workload(run, 24, "search/indexer")).sentence
+    assert "less memory than Karpenter expected" in sentence
+    assert "never gets a node" in sentence
+
+
+def test_no_change_is_offered_that_the_packer_would_refuse():
+    answer = next(about_workload(run_of(POOL + "  limits: {cpu: 0}\n", GRAVITON), 600, "web"))
+    assert answer.is_trouble
+    assert not answer.changes
+
+
 def test_the_kept_moment_survives_its_callers():
     run = run_of(POOL, deployment(), events="[{at: 30m, unavailable: {}}]")
     first = moment_of(run, run.end_s)

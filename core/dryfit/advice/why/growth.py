@@ -22,11 +22,14 @@ from dryfit.packing.new_nodes import NodeFactory, daemons_on
 from dryfit.packing.packer import Pass
 from dryfit.packing.rules import VOLUME_SLOTS
 from dryfit.simulation import Run
+from dryfit.simulation.hardware import Hardware
 from dryfit.simulation.homeless import homeless_pods
+from dryfit.simulation.instances import Instance
 from dryfit.simulation.restore import scratch_moment_of
 
 MOST_ADDED = 5_000
 _LARGEST_BURST = 128  # no instance type attaches more volumes
+_STUCK = "pods are bound and cannot start"
 _TITLES = {CPU: "CPU", MEMORY: "memory", PODS: "pod slots", VOLUME_SLOTS: "volume attachments"}
 
 
@@ -41,7 +44,7 @@ class Ceiling(NamedTuple):
 def what_runs_out(run: Run, time_s: float, key: str) -> Answer:
     trial = _Trial(run, time_s, key)
     quotas = list(trial.quotas())
-    room = trial.fill_nodes()
+    room = list(trial.fill_nodes())
     ceilings = sorted([*quotas, *room, *trial.volumes(), *trial.pools()], key=lambda ceiling: ceiling.replicas)
     hard = [ceiling for ceiling in ceilings if ceiling.stops_growth]
     sentence = f"It has {counted(trial.existing, 'pod')}. "
@@ -51,7 +54,7 @@ def what_runs_out(run: Run, time_s: float, key: str) -> Answer:
         sentence += f"Nothing stops it up to {trial.horizon:,} replicas, which is as far as dryfit tries."
     for each in ceilings:
         if not each.stops_growth and not (hard and each.replicas >= hard[0].replicas):
-            sentence += f" Past {each.replicas:,}, {each.what} runs out: {each.then}."
+            sentence += f" The {each.what} ends at {counted(each.replicas, 'replica')}: then {each.then}."
     rows = ((c.what, c.replicas, c.stops_growth, f"{c.detail} Then {c.then}.") for c in ceilings)
     table = frame({"limit": str, "most_replicas": int, "stops_growth": bool, "reason": str}, rows)
     note = "Other workloads stay as they are. A pool's figure is an estimate: it depends on how fast the pods come."
@@ -67,6 +70,7 @@ class _Trial:
         self._supply, self._fleet = beliefs.supply, self._cluster.fleet
         self._gate, _, self._prepared = prepared_in(self._cluster.scenario, run, key)
         self._shape = self._prepared.shape
+        self._volumes_each = sum(not volume.shared_claim for volume in self._shape.volumes)
         self._usage = run.journal.quota_usage.at(time_s, [])
         self._factory = NodeFactory(self._cluster.daemons)
         self._request = cache(launch_request)
@@ -93,7 +97,7 @@ class _Trial:
                 f"{account.key} of ResourceQuota {account.quota}", self.existing + left // amount, then, detail
             )
 
-    def fill_nodes(self) -> list[Ceiling]:
+    def fill_nodes(self) -> Iterator[Ceiling]:
         """The room on the nodes that exist, and what most of them run out of."""
         fleet, shape = self._fleet, self._shape
         hosts = [node for node in fleet if node.is_open and daemons_on(node.labels, node.taints, [shape])]
@@ -101,16 +105,30 @@ class _Trial:
             fleet.bind(node, shape, count)
             self._placed += count
         if not hosts or self._placed >= self.horizon:
-            return []
+            return
         short = Counter(map(self._exhausted, hosts)).most_common()
-        detail = "Full for lack of " + ", ".join(f"{what} on {counted(n, 'node')}" for what, n in short) + "."
+        detail = "The limit is " + ", ".join(f"{what} on {counted(n, 'node')}" for what, n in short) + "."
         what = f"room on today's nodes ({short[0][0]})"
-        return [Ceiling(what, self._placed, "it needs a new node", detail, stops_growth=False)]
+        yield Ceiling(what, self._placed, "it needs a new node", detail, stops_growth=False)
+        if self._volumes_each:
+            yield from self._attachments([node for node in hosts if isinstance(node, Instance) and node.is_initialized])
+
+    def _attachments(self, hosts: list[Instance]) -> Iterator[Ceiling]:
+        """Of full nodes, whose network interfaces may have taken slots that they still report."""
+        hardware, stuck, detail = Hardware(self._cluster), 0, ""
+        for node in hosts:
+            pods = (*node.pods.items(), *((daemon, 1) for daemon in node.daemons))
+            real = hardware.true_volume_slots(node, sum(n for shape, n in pods if not shape.template.host_network))
+            if (excess := node.volume_slots - self._fleet.free[VOLUME_SLOTS].item(node.slot) - real) > 0:
+                stuck += ceil(excess / self._volumes_each)
+                detail = f"{node.name} reports {node.volume_slots} attachments, and when full has {real}."
+        if stuck:
+            yield Ceiling("room for volumes on today's nodes", max(0, self._placed - stuck), _STUCK, detail)
 
     def volumes(self) -> Iterator[Ceiling]:
         """The smallest burst for which Karpenter plans a node with more volumes than it can attach."""
         cluster, shape, catalog = self._cluster, self._shape, self._supply.catalog
-        each, settings = sum(not volume.shared_claim for volume in shape.volumes), cluster.settings.nodes
+        each, settings = self._volumes_each, cluster.settings.nodes
         for burst in range(1, _LARGEST_BURST + 1) if each else ():
             claims = self._pass({shape: burst}).claims
             if not claims:
@@ -123,7 +141,7 @@ class _Trial:
             real = attachable_volumes(catalog, node_class, settings, with_ip).item(index)
             if pods * each > min(reported, real):
                 is_stuck = real < min(reported, pods * each)
-                then = "pods are bound and cannot start" if is_stuck else "some pods wait for another round of nodes"
+                then = _STUCK if is_stuck else "some pods wait for another round of nodes"
                 detail = (
                     f"For {counted(burst, 'more pod')} at once, Karpenter plans {counted(pods * each, 'volume')} on "
                     f"one {catalog.names[index]}, which attaches {min(reported, real)}."
@@ -146,12 +164,11 @@ class _Trial:
         yield Ceiling(what, self.horizon - left[self._shape], "more pods stay pending", detail)
 
     def _exhausted(self, node: Node) -> str:
-        volumes = sum(not volume.shared_claim for volume in self._shape.volumes)
-        for resource, amount in ((PODS, 1), (VOLUME_SLOTS, volumes), *self._shape.requests.items()):
+        for resource, amount in ((PODS, 1), (VOLUME_SLOTS, self._volumes_each), *self._shape.requests.items()):
             free = self._fleet.free.get(resource)
             if amount and (0 if free is None else free[node.slot]) < amount:
                 return _TITLES.get(resource, resource)
-        return "a place that its rules allow"
+        return "placement rules"
 
     def _pass(self, pods: dict[Shape, int]) -> Pass:
         return Pass(self._supply, self._fleet, pods, self._leaving).run()

@@ -1,25 +1,36 @@
 """Why a workload's pods do not run, and the smallest change that would let them."""
 
 from dataclasses import replace
+from itertools import islice
+
+import numpy as np
 
 from dryfit.admission.gate import Gate, Prepared
 from dryfit.advice import tables
 from dryfit.advice.blocked import blocked_workloads
 from dryfit.advice.funnel import funnel_of
-from dryfit.advice.nearest_miss import nearest_misses
+from dryfit.advice.nearest_miss import NearMiss, nearest_misses
 from dryfit.advice.reasons import explain
 from dryfit.advice.stranded import workload_of
 from dryfit.advice.why.answer import Answer, Evidence
-from dryfit.advice.wording import counted, elapsed, listed
+from dryfit.advice.wording import counted, elapsed, listed, quantities
+from dryfit.formats.editing import patch_scenario
+from dryfit.model.labels import INSTANCE_TYPE
+from dryfit.model.problems import InputError
+from dryfit.model.quantities import MEMORY
 from dryfit.model.refusals import Refusal
 from dryfit.model.scenario import Scenario
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
+from dryfit.packing.packer import Pass
 from dryfit.packing.supply import PoolSupply, Supply
 from dryfit.simulation import Run
-from dryfit.simulation.restore import moment_of
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.journal import Happening
+from dryfit.simulation.restore import moment_of, scratch_moment_of
 
 _MOST_CHANGES = 3
+_MOST_TRIED = 5
 
 
 def prepared_in(scenario: Scenario, run: Run, key: str) -> tuple[Gate, Workload, Prepared]:
@@ -54,24 +65,75 @@ def why_not_running(run: Run, time_s: float, key: str) -> Answer:
     shape = next(shape for shape in cluster.pending if shape.workload == key)
     refusals = {refusal.name: refusal for refusal in own.refusals if refusal.stage != "admission"}
     if not refusals:
-        booting = [i for i in run.instances if i.launched_s <= time_s < min(i.ready_s, i.terminated_s)]
-        coming = [i.name for i in booting if any(planned.workload == key for planned in i.planned_pods)]
-        starting = f" Starting for them: {listed(coming)}." if coming else ""
-        return replace(answer, sentence=answer.sentence + starting)
+        return _unrefused(run, time_s, key, answer, opening) if first.status == "pending" else answer
     supply = beliefs.supply
     funnels = (_funnel(supply, pool, shape, refusals.get(pool.name), n) for n, pool in enumerate(supply.pools, 1))
     answer = replace(answer, evidence=(*funnels, reasons))
     misses = nearest_misses(supply, prepared_in(cluster.scenario, run, key)[1], shape)
     if not misses or first.status != "pending":
         return answer
-    nearest = misses[0]
+    tried = [miss for miss in misses if miss.changes][:_MOST_TRIED]
+    changes = tuple(islice((miss for miss in tried if _places_a_pod(run, time_s, shape, miss)), _MOST_CHANGES))
+    # A pool that needs no such change refuses for its limits, its minValues or other pods: the refusal's remedy holds.
+    nearest = changes[0] if changes and misses[0].changes else misses[0]
     if nearest.pool in refusals:
         cause, remedy = explain(refusals[nearest.pool])
-    # A pool that needs no such change refuses for its limits, its minValues or other pods: the refusal's remedy holds.
-    if nearest.changes:
+    if nearest in changes:
         remedy = f"The smallest change: {nearest.words}. Then {nearest.instance_type} in NodePool {nearest.pool} fits."
-    changes = tuple(miss for miss in misses if miss.changes)[:_MOST_CHANGES]
     return replace(answer, sentence=f"{opening} {cause}", remedy=remedy, changes=changes)
+
+
+def _places_a_pod(run: Run, time_s: float, pending: Shape, miss: NearMiss) -> bool:
+    """Asks the packer, which also weighs limits, minValues and the other pods of that moment."""
+    try:
+        changed = replace(run, scenario=patch_scenario(run.scenario, miss.patches))
+    except InputError:  # such as an object that only an event brings
+        return False
+    cluster, beliefs, _ = scratch_moment_of(changed, time_s)
+    shape = prepared_in(cluster.scenario, run, pending.workload)[2].shape
+    pods = {replace(shape, volume_terms=pending.volume_terms): 1}
+    return not Pass(beliefs.supply, cluster.fleet, pods).run().waiting
+
+
+def _unrefused(run: Run, time_s: float, key: str, answer: Answer, opening: str) -> Answer:
+    """Karpenter sees no obstacle, so the launches for the pod that has waited longest tell what happens."""
+    pods = run.pods
+    is_own = np.array([shape.workload == key for shape in pods.shapes])[np.asarray(pods.shape)]
+    created_s, until_s = np.asarray(pods.created_s), np.minimum(pods.bound_s, pods.ending_s)
+    oldest = int(np.flatnonzero(is_own & (created_s <= time_s) & (time_s < until_s))[0])
+    since_s, wait_ends_s = created_s[oldest], min(until_s[oldest], run.end_s)
+    launched = [
+        instance
+        for instance in run.instances
+        if since_s <= instance.launched_s <= wait_ends_s and any(s.workload == key for s in instance.planned_pods)
+    ]
+    failures = sum(e.kind is Happening.LAUNCH_FAILED and since_s <= e.at_s <= time_s for e in run.journal.entries)
+    short = [i for i in launched if i.ready_s < wait_ends_s and _planned_bytes(i) > i.allocatable[MEMORY]]
+    cause, remedy = "No pool refuses them.", ""
+    if short:
+        has, needs = quantities(MEMORY, short[0].allocatable[MEMORY], _planned_bytes(short[0]))
+        cause += (
+            f" Over their wait, {counted(len(short), 'node')} launched for them had less memory than Karpenter "
+            f"expected: {short[0].name} has {has}, and its pods need {needs}."
+        )
+        remedy = "Raise vmMemoryOverheadPercent, or request less memory. The findings have the figures."
+    if failures:
+        cause += f" Since they were created, {counted(failures, 'launch', 'launches')} found no capacity."
+    if coming := [i.name for i in launched if i.launched_s <= time_s < min(i.ready_s, i.terminated_s)]:
+        cause += f" Starting for them: {listed(coming)}."
+    if pods.bound_s[oldest] <= run.end_s:
+        cause += f" The oldest gets a node at {elapsed(pods.bound_s[oldest])}."
+    else:
+        cause += f" The oldest has waited since {elapsed(since_s)}, and never gets a node."
+    columns = {"node": str, "instance_type": str, "launched_s": float, "planned_pods": int}
+    rows = ((i.name, i.labels[INSTANCE_TYPE], i.launched_s, sum(i.planned_pods.values())) for i in launched)
+    evidence = (Evidence("why-launches", "Launched for them", tables.frame(columns, rows)),) if launched else ()
+    return replace(answer, sentence=f"{opening} {cause}", remedy=remedy, evidence=(*evidence, *answer.evidence))
+
+
+def _planned_bytes(instance: Instance) -> int:
+    pods = (*instance.planned_pods.items(), *((daemon, 1) for daemon in instance.daemons))
+    return sum(shape.requests.get(MEMORY, 0) * count for shape, count in pods)
 
 
 def _funnel(supply: Supply, pool: PoolSupply, shape: Shape, refusal: Refusal | None, position: int) -> Evidence:

@@ -43,6 +43,8 @@ def why_this_pool(origin: Origin) -> Answer:
         f"{launched} Karpenter tries its {counted(len(pools), 'pool')} by weight, and {instance.pool} "
         f"(weight {weight}) is the first that takes a pod of {opener.workload}."
     )
+    if sum(pool.pool.weight == weight for pool in pools) > 1:
+        sentence += " Pools of equal weight are tried by name, whatever their prices."
     if place:
         sentence += f" Before it came {names[0]} (weight {rows[0][1]}): {rows[0][3]}"
     table = frame({"nodepool": str, "weight": int, "verdict": str, "reason": str}, rows)
