@@ -5,8 +5,9 @@ import io
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
 from dryfit.formats.limits import MAX_BYTES
@@ -15,9 +16,9 @@ from dryfit.formats.text import decode_text
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.quantities import parse_quantity
 
-_DELIMITERS = "\t;|,"  # commas last: they may be decimal marks
+_DELIMITERS = "\t;|,\uff0c"  # commas last: they may be decimal marks
 _SAMPLE_CHARACTERS = 200_000
-_DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
+_DECLARED_DELIMITER = re.compile(r'(\n*)"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _NO_VALUE = frozenset(("", "-", "\u2013", "\u2014", "null", "nan", "none", "undefined", "n/a", "#n/a", "na"))
 _FIGURE = re.compile(r"[-+$]?[.,]?[0-9][^A-Za-z]*(?:[A-Za-z]{1,3}[^A-Za-z]*){0,2}")
 _NUMBER = re.compile(r"([-+]?[0-9.,]+)([eE][-+]?[0-9]{1,3})?(?:([KMGTP]i)B?|([mkK])|([kMGT])B?|B)?")
@@ -27,6 +28,17 @@ _WRITTEN_WITH = {
     ".": re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+|(?=\.[0-9]))(?:\.[0-9]*)?"),
     ",": re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})+|[0-9]+|(?=,[0-9]))(?:,[0-9]*)?"),
 }
+_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" ")}
+_FENCED = re.compile(r"^ *(`{3,}|~{3,})[^\n]*\n(.*?)(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
+_RULE = re.compile(r"[-:= ]*[-=]{2}[-:= ]*")
+_TIME_UNIT = r"m?s|sec(?:ond)?s?|min(?:ute)?s?|h|hours?|days?"
+_UNIT = re.compile(
+    r"[(\[]?(?:[kmgt]i?b?|bytes|milli(?:cores?)?|mcpu|cores?|vcpus?|pods|count|#|%|utc|rps|req/s"
+    rf"|{_TIME_UNIT}|hh?:mm(?::ss)?|yyyy\S*(?: hh\S*)?|units?:?|-|)[)\]]?"
+    r"|[(\[].*[)\]]|replicas|text",
+    re.IGNORECASE,
+)
+_BYTE_UNIT = re.compile(r"([kmgt])(?:(i)b?|b)$", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -46,9 +58,7 @@ class Table:
     def columns_named(self, names: Iterable[str]) -> list[int]:
         """Whatever their case, and with or without a remark in brackets."""
         wanted = set(names)
-        return [
-            i for i, title in enumerate(self.header.cells) if re.sub(r"[(\[].*|[\s_-]", "", title).lower() in wanted
-        ]
+        return [i for i, title in enumerate(self.header.cells) if _bare(title) in wanted]
 
     def error(self, line: int, cause: str, fix: str = "") -> InputError:
         return _error(self.file, line, cause, fix)
@@ -79,15 +89,22 @@ class Table:
         return meanings[0]
 
 
-def read_table(content: bytes | str, file: str) -> Table:
-    """Titles above the header, blank rows, comments and repeated headers are left out. Raises InputError."""
-    text = _text(content, file)
+def read_table(content: bytes | str, file: str, titles: Collection[str] = ()) -> Table:
+    """Titles above the header, blank rows, comments and repeated headers are left out. Raises InputError.
+
+    A row with two of the expected `titles` is the header. A row of units below it holds for its columns.
+    """
+    text = _unfenced(_text(content, file))
     if declared := _DECLARED_DELIMITER.match(text):
-        delimiter, text = declared[1], text[declared.end() :]
+        delimiter, text = declared[2], declared[1] + text[declared.end() :]
     else:
         delimiter = _likeliest_delimiter(text)
     rows = _rows(text, delimiter, file)
-    header = _header(rows, file)
+    units = _units_rows(rows)
+    unit_lines = {row.line for row in units.values()}
+    rows = [row for row in rows if row.line not in unit_lines]
+    header = next((row for row in rows if sum(_bare(cell) in titles for cell in row.cells) > 1), None)
+    header = header or _header(rows, file)
     width = len(header.cells)
     body = []
     for row in rows:
@@ -98,7 +115,44 @@ def read_table(content: bytes | str, file: str) -> Table:
             raise _error(file, row.line, cause, f"name every column, and quote a value that holds {shown(delimiter)}")
         cells = tuple("" if cell.lower() in _NO_VALUE else cell for cell in row.cells)
         body.append(Row(row.line, cells + ("",) * (width - len(cells))))
-    return Table(file, header, tuple(body), delimiter)
+    table = Table(file, header, tuple(body), delimiter)
+    return _with_units(table, units[header]) if header in units else table
+
+
+def _bare(title: str) -> str:
+    return re.sub(r"[(\[].*|[\s_-]", "", title).lower()
+
+
+def _unfenced(text: str) -> str:
+    """What a Markdown fence holds, on the lines that it had."""
+    fenced = _FENCED.search(text)
+    return "\n" * text.count("\n", 0, fenced.start(2)) + fenced[2] if fenced else text
+
+
+def _units_rows(rows: Sequence[Row]) -> dict[Row, Row]:
+    """By the row of titles that each stands under."""
+    return {
+        above: row
+        for above, row in pairwise(rows)
+        if all(map(_UNIT.fullmatch, row.cells))
+        and len(above.cells) >= max(2, len(row.cells))
+        and not any(map(_FIGURE.fullmatch, above.cells))
+    }
+
+
+def _with_units(table: Table, units: Row) -> Table:
+    """A unit of time joins its column's title, and one that scales joins each number that has none."""
+    titles, suffixes = [], []
+    for title, cell in zip_longest(table.header.cells, units.cells, fillvalue=""):
+        unit = re.sub(r"(?i)^(?:milli(?:cores?)?|mcpu)$", "m", cell.strip("()[]"))
+        titles.append(f"{title} ({unit})" if re.fullmatch(_TIME_UNIT, unit, re.IGNORECASE) else title)
+        suffixes.append(unit if unit[:1].isalpha() and _readings(f"1{unit}") else "")
+
+    def scaled(row: Row) -> Row:
+        pairs = zip(row.cells, suffixes, strict=True)
+        return Row(row.line, tuple(cell + suffix if cell[-1:].isdigit() else cell for cell, suffix in pairs))
+
+    return replace(table, header=Row(table.header.line, tuple(titles)), rows=tuple(map(scaled, table.rows)))
 
 
 def _text(content: bytes | str, file: str) -> str:
@@ -116,10 +170,11 @@ def _rows(text: str, delimiter: str, file: str) -> list[Row]:
     rows, line = [], 1
     try:
         for record in reader:
-            cells = [cell.strip() for cell in record]
+            cells = [cell.translate(_FULL_WIDTH).strip() for cell in record]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not re.match(r"#(?: |[^\W\d]|#)", cells[0]):
+            is_rule = any(cells) and all(_RULE.fullmatch(cell) for cell in cells if cell)
+            if cells and not is_rule and not re.match(r"#(?: |[^\W\d]|#)", cells[0]):
                 rows.append(Row(line, tuple(cells)))
             line = reader.line_num + 1
     except csv.Error:
@@ -152,6 +207,7 @@ def _header(rows: Sequence[Row], file: str) -> Row:
 
 def _readings(text: str) -> dict[str, float]:
     """The value under each decimal mark that fits."""
+    text = _BYTE_UNIT.sub(lambda unit: unit[1].upper() + ("i" if unit[2] else ""), text)
     match = _NUMBER.fullmatch(_SPACING.sub("", text.replace("\u2212", "-")))
     if not match:
         return {}

@@ -118,7 +118,7 @@ def workload_body(kind: str, namespace: str, name: str, requests: Mapping[str, s
 
 def read_workload_csv(content: bytes | str, file: str) -> WorkloadFile:
     """Raises InputError, naming each row in error."""
-    table = read_table(content, file)
+    table = read_table(content, file, " ".join(_TITLES.values()).split())
     columns = _columns(table)
     numeric = [name for name in ("replicas", "cpu", "memory", _GPU) if name in columns]
     numbers = dict(zip(numeric, table.numbers([columns[name] for name in numeric]), strict=True))
