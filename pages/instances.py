@@ -14,10 +14,11 @@ TERMS = (
     "and predicted is an estimate by dryfit's model.",
     "Volume limit: the EBS volumes that the node says it can attach. Volumes when full estimates how many really "
     "attach once every pod slot is taken and network interfaces share the slots.",
+    "Burstable types look cheap per vCPU because they sustain only a part of it. CPU credits are not priced.",
     "Prices are for the instance alone, in the cheapest zone allowed. Types that leave pods no room are left out.",
 )
 
-result = layout.start_page("Instance types", "What does each instance type really give pods, and what does that room cost?")
+result = layout.start_page("Instance types", "What does each type really give pods, and what does that room cost?")
 
 by_title = {str(each): each for each in scopes(result.scenario)}
 first, second, third, fourth = st.columns(4)
@@ -51,7 +52,7 @@ with st.container(border=True, horizontal=True):
         name, usd = cheapest(shown, price_column)
         widgets.metric(label, dollars(usd), key=price_column, detail=f"a month, on {name}")
 
-launched = {node.instance_type for node in result.plan.state.nodes}
+launched = {node.instance_type for node in result.plan.state.nodes if node.capacity_type == capacity_type}
 st.caption("Each dot is an instance type. The further left, the cheaper its CPU; the lower, the cheaper its memory.")
 figure = price_chart(shown, session.theme(), launched=launched)
 widgets.chart(figure, shown, name="instance-prices", description="Price per usable vCPU against price per usable GiB")

@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dryfit.advice.node_fill import DAEMON_SETS, GROUPINGS, IDLE, MEASURES, ORDERS, RESERVED, NodeFill, node_fill
-from dryfit.advice.wording import percent, quantity
+from dryfit.advice.wording import percent
 from dryfit.charts.node_map import MAX_NAMED_NODES, MAX_NODES, node_map_chart
 from pages.ui import jobs, layout, session, widgets
 from pages.ui.moment import moment_picker
@@ -18,12 +18,12 @@ PARTS = {
 
 def headline(fill: NodeFill, resource: str) -> None:
     totals = fill.totals(resource)
-    capacity, per_unit = sum(totals.values()), MEASURES[resource].per_unit
+    capacity, measure = sum(totals.values()), MEASURES[resource]
     with st.container(border=True, horizontal=True):
-        detail = f"{resource}: {quantity(resource, capacity * per_unit)} in all"
+        detail = f"{measure.written(capacity)} in all"
         widgets.metric("Nodes", f"{len(fill.nodes):,}", key="map-nodes", detail=detail)
         for part, (label, meaning) in PARTS.items():
-            share, amount = totals[part] / capacity if capacity else None, quantity(resource, totals[part] * per_unit)
+            share, amount = totals[part] / capacity if capacity else None, measure.written(totals[part])
             widgets.metric(label, percent(share), key=f"map-{label.lower()}", detail=amount, help=meaning)
 
 
@@ -49,7 +49,9 @@ left, right = st.columns([2, 5], gap="medium")
 pools = sorted(set(fill.nodes["nodepool"]))
 if pool := left.selectbox("NodePool", pools, index=None, placeholder="All pools", key="map-pool"):
     fill = fill.in_pool(pool)
-picked = right.multiselect("Pick out", fill.tenants, placeholder=f"The largest {by}s", key=f"map-picked-{by}")
+picked = right.multiselect(
+    f"{GROUPINGS[by]}s to colour", fill.tenants, placeholder="The largest", key=f"map-picked-{by}"
+)
 fill = fill.ordered(order, resource)
 
 headline(fill, resource)

@@ -67,3 +67,4 @@ def test_many_nodes_wrap_into_rows_of_full_columns(catalog):
     assert len(set(zip(figure.data[0].x, figure.data[0].base, strict=True))) == 120
     assert max(figure.data[0].x) == 100
     assert sum(sum(bar.y) for bar in figure.data) == pytest.approx(120 * 100)
+    assert [label.text for label in figure.layout.annotations] == ["▸ default"] * 2

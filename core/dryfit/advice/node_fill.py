@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from dryfit.advice import tables
+from dryfit.advice.wording import number
 from dryfit.model.quantities import CPU, GIB, MEMORY, PODS
 from dryfit.model.shapes import Shape
 from dryfit.model.state import HOURS_PER_MONTH, NodeState
@@ -22,13 +23,17 @@ DAEMON_SETS, IDLE, RESERVED = OVERHEADS = ("(DaemonSets)", "(idle)", "(reserved)
 class Measure(NamedTuple):
     title: str
     column: str
+    unit: str
     per_unit: int  # millicores in a core, bytes in a GiB
+
+    def written(self, amount: float) -> str:
+        return f"{number(amount)} {self.unit}"
 
 
 MEASURES = {
-    CPU: Measure("CPU", "cpu_cores", 1000),
-    MEMORY: Measure("Memory", "memory_gib", GIB),
-    PODS: Measure("Pod slots", "pod_slots", 1),
+    CPU: Measure("CPU", "cpu_cores", "cores", 1000),
+    MEMORY: Measure("Memory", "memory_gib", "GiB", GIB),
+    PODS: Measure("Pod slots", "pod_slots", "slots", 1),
 }
 GROUPINGS = {"workload": "Workload", "namespace": "Namespace"}
 ORDERS = {"nodepool": "NodePool", "idle": "Emptiest", "cost": "Dearest"}

@@ -11,7 +11,7 @@ from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.workloads import Workload
 
-TEMPLATE_SPEC: Path = ("spec", "template", "spec")  # of a pool's nodes, and of most workloads' pods
+TEMPLATE_SPEC = ("spec", "template", "spec")  # of a pool's nodes, and of most workloads' pods
 REQUIREMENTS: Path = (*TEMPLATE_SPEC, "requirements")
 _POD_SPECS = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", *TEMPLATE_SPEC)}
 

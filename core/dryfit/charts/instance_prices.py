@@ -29,7 +29,8 @@ def price_chart(offers: pd.DataFrame, theme: Theme, *, launched: Collection[str]
     best = best_value(offers)
     named = best.iloc[:: len(best) // _MOST_LABELS + 1]
     figure.add_scatter(
-        **_points(named, "text"),
+        **_points(named, "markers+text"),
+        marker={"size": 18, "opacity": 0},  # keeps the name clear of a ring
         text=[escape(name) for name in named["instance_type"]],
         textposition="bottom center",
         cliponaxis=False,
@@ -37,7 +38,7 @@ def price_chart(offers: pd.DataFrame, theme: Theme, *, launched: Collection[str]
         hoverinfo="skip",
     )
     for axis, prices in (figure.layout.xaxis, offers[PER_VCPU]), (figure.layout.yaxis, offers[PER_GIB]):
-        axis.update(showgrid=True, tickprefix="$")
+        axis.update(showgrid=True, tickformat="$,.2f")
         if prices.max() > prices.min() * _MOST_LINEAR_SPREAD:
             axis.update(type="log", tickvals=_LOG_TICKS_USD, title_text=f"{axis.title.text}, log scale")
     return figure

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from itertools import groupby
 from typing import Any
 
 import pandas as pd
@@ -14,7 +15,8 @@ from dryfit.charts.theme import OTHER, Theme, escape, fold_smallest, translucent
 MAX_NAMED_NODES = 30
 MAX_NODES = 1500
 _MOST_IN_A_ROW = 100
-_ROW_PITCH = 125  # a bar is 100 high
+_LEAST_COLUMNS_TO_NAME_A_POOL = 12
+_ROW_PITCH = 130  # a bar is 100 high
 _LEAST_LABELLED_SHARE = 0.09  # of the largest node
 
 
@@ -24,7 +26,7 @@ def node_map_chart(fill: NodeFill, resource: str, theme: Theme, *, picked: Colle
     segments = _segments(fill, nodes, resource, picked)
     is_named = len(nodes) <= MAX_NAMED_NODES
     if is_named:
-        figure = theme.figure(x=MEASURES[resource].column, y="node", legend=fill.by, height_px=150 + 40 * len(nodes))
+        figure = theme.figure(x=MEASURES[resource].column, y="node", legend=fill.by, height_px=150 + 32 * len(nodes))
         _name_nodes(figure, nodes)
     else:
         rows = math.ceil(len(nodes) / _MOST_IN_A_ROW)
@@ -32,6 +34,7 @@ def node_map_chart(fill: NodeFill, resource: str, theme: Theme, *, picked: Colle
         height_px = 150 + max(240, 90 * rows)
         figure = theme.figure(x="nodes", y="share_of_the_node_percent", legend=fill.by, height_px=height_px)
         _number_rows(figure, len(nodes), in_a_row)
+        _name_pools(figure, list(nodes["nodepool"]), in_a_row)
     largest = segments["capacity"].max()
     for series, marker in _markers(segments, fill.by, theme).items():
         part = segments[segments["series"] == series]
@@ -42,8 +45,7 @@ def node_map_chart(fill: NodeFill, resource: str, theme: Theme, *, picked: Colle
             hovertext=_tooltips(part, resource),
             **(_to_scale(part, resource, largest) if is_named else _in_rows(part, in_a_row)),
         )
-    figure.update_layout(barmode="overlay", bargap=0.25 if is_named else 0.15, uniformtext_minsize=11)
-    figure.update_layout(uniformtext_mode="hide")
+    figure.update_layout(barmode="overlay", bargap=0.25 if is_named else 0.15)
     return figure
 
 
@@ -117,12 +119,23 @@ def _in_rows(part: pd.DataFrame, in_a_row: int) -> dict[str, Any]:
 
 def _name_nodes(figure: go.Figure, nodes: pd.DataFrame) -> None:
     names = [
-        f"{escape(node)}<br><sub>{escape(kind)}, {bought}{'' if phase == 'ready' else ', ' + phase}</sub>"
+        f"<b>{escape(node)}</b> {escape(kind)}, {bought}{'' if phase == 'ready' else ', ' + phase} "
         for node, kind, bought, phase in nodes[["node", "instance_type", "capacity_type", "phase"]].to_numpy()
     ]
     ticks = {"tickvals": list(range(len(names))), "ticktext": names, "range": [len(names) - 0.5, -0.5]}
     figure.update_yaxes(**ticks, title_text="", showgrid=False, zeroline=False)
     figure.update_xaxes(showgrid=True, rangemode="tozero")
+
+
+def _name_pools(figure: go.Figure, pools: list[str], in_a_row: int) -> None:
+    """Over each stretch of a row that is one pool's, where it is wide enough."""
+    labels = []
+    for (row, pool), stretch in groupby(range(len(pools)), key=lambda at: (at // in_a_row, pools[at])):
+        first, *rest = stretch
+        if len(rest) + 1 >= _LEAST_COLUMNS_TO_NAME_A_POOL * in_a_row / _MOST_IN_A_ROW:
+            place = {"x": first % in_a_row + 0.5, "y": 100 - row * _ROW_PITCH, "xanchor": "left", "yanchor": "bottom"}
+            labels.append({"text": f"▸ {escape(pool)}", "showarrow": False, **place})
+    figure.update_layout(annotations=labels)
 
 
 def _number_rows(figure: go.Figure, nodes: int, in_a_row: int) -> None:
@@ -131,7 +144,7 @@ def _number_rows(figure: go.Figure, nodes: int, in_a_row: int) -> None:
     figure.update_yaxes(
         tickvals=[floor + share for floor in floors for share in shares],
         ticktext=[str(share) for _ in floors for share in shares],
-        range=[floors[-1], 102],
+        range=[floors[-1], _ROW_PITCH],
         showgrid=False,
         zeroline=False,
     )
