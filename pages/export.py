@@ -9,7 +9,6 @@ from dryfit.advice.export_tables import export_tables
 from dryfit.advice.starting_point import first_opened
 from dryfit.charts.bundle import REPORT_FILE, ZIP_FILE, bundle, change_files
 from dryfit.charts.html_report import html_report
-from dryfit.formats import loads
 from dryfit.formats.archive import to_zip
 from dryfit.model.problems import InputError
 from pages.ui import baseline, jobs, layout, session, startup, widgets
@@ -28,10 +27,9 @@ def texts_so_far() -> list[str]:
     return [startup.opening_text().text, *reversed(texts)]
 
 
-@st.cache_resource(max_entries=8, ttl="1h", show_spinner=False)
-def changes_between(before: str, after: str, _result: session.Result) -> ClusterChanges | None:
+def changes_since(before: str, result: session.Result) -> ClusterChanges | None:
     try:
-        return cluster_changes(_result.scenario if before == after else loads(before), _result.scenario)
+        return cluster_changes((result if before == result.text else baseline.read(before)).scenario, result.scenario)
     except InputError:
         return None
 
@@ -61,7 +59,7 @@ def show_changes(changes: ClusterChanges) -> None:
 
 result = layout.start_page("Export", "How do I share this answer, and make the change in my cluster?")
 pinned = baseline.pinned_text()
-changes = changes_between(pinned or first_opened(texts_so_far()) or result.text, result.text, result)
+changes = changes_since(pinned or first_opened(texts_so_far()) or result.text, result)
 plan = result.plan
 
 with st.container():

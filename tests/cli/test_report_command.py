@@ -43,6 +43,7 @@ def test_the_files_hold_no_secret_and_load_to_the_same_result(tmp_path):
         assert (out / name).read_bytes() == data
         assert b"hunter2" not in data
         assert b"swordfish" not in data
+    assert b"requests.cpu,2000,2000,100,millicores" in files["tables/quota-history.csv"]
     again = dryfit.simulate(dryfit.loads(files["scenario.yaml"]))
     assert again.to_dict() == dryfit.simulate(dryfit.loads(CHANGED)).to_dict()
 

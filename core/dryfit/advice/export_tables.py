@@ -10,7 +10,9 @@ from dryfit.advice.claim_variety import claim_table
 from dryfit.advice.demand import demand_table
 from dryfit.advice.disruption_tables import budget_week_table, expiry_table, hold_table, peak_nodes
 from dryfit.advice.funnel import pool_funnel
+from dryfit.advice.instance_offers import Scope, instance_offers
 from dryfit.advice.moments import typical_peak_s
+from dryfit.advice.node_fill import node_fill
 from dryfit.advice.planning import Plan
 from dryfit.advice.quota_usage import dimension_table, quota_history, quota_names, room_table
 from dryfit.advice.reports.report import finding_table
@@ -18,6 +20,7 @@ from dryfit.advice.review import findings
 from dryfit.advice.run_summary import event_table
 from dryfit.advice.stranded import final_pools
 from dryfit.advice.volume_slots import slot_table, uses_volumes
+from dryfit.advice.why.money import money_lines
 from dryfit.simulation import Run
 
 if TYPE_CHECKING:
@@ -38,12 +41,14 @@ def export_tables(plan: Plan, run: Run) -> dict[str, Table]:
         "reasons": Table("Why pods do not run after a cold start", lambda: plan.reasons),
         "findings": Table("What goes wrong in the run", lambda: finding_table(findings(run))),
         "costs": Table("The run's bill", lambda: run.costs),
+        "money-by-workload": Table("Where the money goes", lambda: money_lines(run)),
         "timeline": Table("Nodes, pods, resources and cost over time", lambda: run.timeline),
         "nodes-over-time": Table("Nodes of each pool over time", run.nodes_over_time),
         "run-nodes": Table("Every node from its launch to its end", lambda: run.nodes),
         "run-workloads": Table("Each workload's waits and evictions", lambda: run.workloads),
         "events": Table("Everything that happens in the run", lambda: event_table(run)),
         "demand": Table("The demand curves", lambda: demand_table(run.scenario)),
+        "node-map": Table("What fills each node at the peak", lambda: node_fill(run, typical_peak_s(run)).parts),
         "claims": Table("The choice that each launch left EC2", lambda: claim_table(run)),
         "holds": Table("What keeps nodes from consolidation at the end", lambda: hold_table(run)),
         "expiries": Table("When nodes expire", lambda: expiry_table(run)),
@@ -98,6 +103,10 @@ def _pool_tables(run: Run) -> dict[str, Table]:
         "instance-types": Table(
             "Every type, in or out of each pool",
             lambda: by_pool(lambda name: pool_funnel(scenario, catalog, name).type_table()),
+        ),
+        "instance-prices": Table(
+            "Each pool's offers, with the price of usable room",
+            lambda: by_pool(lambda name: instance_offers(scenario, catalog, Scope("NodePool", name))),
         ),
         "estimate-error": Table("Estimated and real memory of each type", lambda: by_memory(MemoryMap.types)),
         "loop-bands": Table("The memory requests that would loop", lambda: by_memory(MemoryMap.bands)),

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from dryfit.admission import Gate, QuotaUsage
 from dryfit.advice.wording import quantity
+from dryfit.model.quantities import counts_in_bytes, counts_in_millis
 from dryfit.model.refusals import Cause
 from dryfit.model.settings import Apply
 from dryfit.simulation import Run
@@ -13,7 +14,7 @@ from dryfit.simulation import Run
 if TYPE_CHECKING:
     import pandas as pd
 
-_HISTORY_COLUMNS = ["time_s", "quota", "key", "used", "hard", "used_percent"]
+_HISTORY_COLUMNS = ["time_s", "quota", "key", "used", "hard", "used_percent", "unit"]
 _DIMENSION_COLUMNS = ["key", "used", "hard", "used_percent", "binds"]
 _ROOM_COLUMNS = ["workload", "desired", "refused", "more_that_fit", "binding_quota", "binding_key"]
 
@@ -28,7 +29,7 @@ def quota_names(run: Run) -> list[str]:
 
 
 def quota_history(run: Run, quota: str) -> pd.DataFrame:
-    """A row for each key at each change, and at the end. Amounts are in millicores, bytes or counts."""
+    """A row for each key at each change, and at the end. `unit` is that of `used` and `hard`."""
     import pandas as pd
 
     usage = run.journal.quota_usage
@@ -37,7 +38,7 @@ def quota_history(run: Run, quota: str) -> pd.DataFrame:
     for at_s, entries in (*zip(usage.times_s, usage.values, strict=True), (run.end_s, usage.at(run.end_s, []))):
         own = [entry for entry in entries if _name(entry) == quota and entry.used is not None]
         if own != last or (at_s == run.end_s and rows and rows[-1][0] != at_s):
-            rows += [(at_s, quota, entry.key, entry.used, entry.hard, _percent(entry)) for entry in own]
+            rows += [(at_s, quota, e.key, e.used, e.hard, _percent(e), _unit(e.key)) for e in own]
         last = own
     return pd.DataFrame(rows, columns=_HISTORY_COLUMNS)
 
@@ -95,6 +96,10 @@ def room_table(run: Run, at_s: float) -> pd.DataFrame:
 
 def _name(entry: QuotaUsage) -> str:
     return f"{entry.namespace}/{entry.quota}"
+
+
+def _unit(key: str) -> str:
+    return "millicores" if counts_in_millis(key) else "bytes" if counts_in_bytes(key) else "count"
 
 
 def _percent(entry: QuotaUsage) -> float:

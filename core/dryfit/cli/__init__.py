@@ -5,6 +5,8 @@ import gc
 import typer
 
 from dryfit.cli.check import check
+from dryfit.cli.compare import compare
+from dryfit.cli.explain import explain
 from dryfit.cli.plan import plan
 from dryfit.cli.report import report
 from dryfit.cli.serve import serve
@@ -23,6 +25,8 @@ for command in (
     plan,
     simulate,
     check,
+    compare,
+    explain,
     report,
 ):
     app.command()(exits_on_bad_input(command))
