@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dryfit.advice.patches import REQUIREMENTS, scenario_patch
+from dryfit.advice.patches import REQUIREMENTS as REQUIREMENTS
+from dryfit.advice.patches import scenario_patch
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch, Set
 from dryfit.model.labels import stable_key
