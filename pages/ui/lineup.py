@@ -8,8 +8,10 @@ import streamlit as st
 from dryfit.advice.comparing.comparison import MAX_SIDES, Comparison
 from dryfit.advice.comparing.questions import QUESTIONS
 from dryfit.advice.comparing.sides import Side
-from dryfit.formats.editing import patch_text
+from dryfit.catalog import Catalog
+from dryfit.formats.editing import patch_scenario, patch_text
 from dryfit.model.problems import InputError, Problem
+from dryfit.model.scenario import Scenario
 from dryfit.simulation import Run
 from pages.ui import baseline, files, jobs, session, widgets
 
@@ -47,7 +49,9 @@ def choose(result: session.Result) -> Comparison | None:
             other, note = ready.get(role, (None, f"Not shown: there is room for {MAX_SIDES} scenarios."))
             _row(result, role, extra, other, note)
             if other:
-                runs.append((extra.name, jobs.kept_run(other, role)))
+                # Measured against a baseline, a question's answer includes the current edits.
+                name = f"Current + {extra.name}" if before and extra.text is None else extra.name
+                runs.append((name, jobs.kept_run(other, role)))
     if len(runs) == 1:
         st.info(
             "Nothing to compare yet. Ask one of the questions above, add another scenario, "
@@ -66,6 +70,7 @@ def _controls(result: session.Result, *, is_full: bool) -> None:
                 question.title,
                 key=f"question-{key}",
                 type="primary" if is_asked else "secondary",
+                help=question.meaning,
                 disabled=is_full and not is_asked,
                 on_click=_remove if is_asked else _ask,
                 args=(key,),
@@ -86,16 +91,16 @@ def _read(result: session.Result, role: str, extra: _Extra) -> tuple[session.Res
     try:
         if extra.text is not None:
             return baseline.read(extra.text), "It stays as it is while you edit."
-        what_if = result.compute(QUESTIONS[role].ask)
-        return baseline.read(_answer_text(result.text, role, result)) if what_if.patches else None, what_if.note
+        return result.compute(_answer, result.text, role)
     except InputError as error:
         first = next(problem for problem in error.problems if problem.severity == "error")
         return None, f"It cannot be read: {first.model_copy(update={'file': ''})}"
 
 
-@st.cache_resource(max_entries=24, ttl="1h", show_spinner=False)
-def _answer_text(text: str, question: str, _result: session.Result) -> str:
-    return patch_text(text, _result.compute(QUESTIONS[question].ask).patches, session.TEXT_NAME)
+def _answer(scenario: Scenario, catalog: Catalog, text: str, question: str) -> tuple[session.Result | None, str]:
+    """Rewriting a large text takes seconds, so the answer's `text` only names it: with a NUL, no YAML is the same."""
+    patches, note = QUESTIONS[question].ask(scenario, catalog)
+    return session.Result(f"{text}\0{question}", patch_scenario(scenario, patches), catalog) if patches else None, note
 
 
 def _row(result: session.Result, role: str, extra: _Extra, other: session.Result | None, note: str) -> None:
@@ -103,7 +108,7 @@ def _row(result: session.Result, role: str, extra: _Extra, other: session.Result
         widgets.note(f"{extra.name}: {note}")
         if other and other.text != result.text:
             hint = "Makes this the current scenario. You can undo it."
-            st.button("Use this", key=f"use-{role}", on_click=_use, args=(role, other), type="tertiary", help=hint)
+            st.button("Use this", key=f"use-{role}", on_click=_use, args=(role, result), type="tertiary", help=hint)
         st.button("Remove", key=f"remove-{role}", on_click=_remove, args=(role,), type="tertiary")
 
 
@@ -144,11 +149,12 @@ def _remove(role: str) -> None:
     jobs.forget(role)
 
 
-def _use(role: str, other: session.Result) -> None:
-    if role not in _extras():  # a double click
+def _use(role: str, result: session.Result) -> None:
+    extra = _extras().get(role)
+    if extra is None:  # a double click
         return
+    text = extra.text or patch_text(result.text, result.compute(QUESTIONS[role].ask).patches, session.TEXT_NAME)
     if baseline.pinned_text() is None:
-        baseline.pin(session.text())
-    session.set_text(other.text, title=f"Now using: {_extras()[role].name}")
-    jobs.glance(other)  # claimed as the editor's first, so that a run under way goes on
+        baseline.pin(result.text)
+    session.set_text(text, title=extra.name)
     _remove(role)

@@ -54,6 +54,12 @@ def test_figures_and_findings_are_compared_with_the_first(three):
     assert comparison.mix_table()["average_nodes"].tolist() == pytest.approx([3, 4, 3], rel=0.01)
 
 
+def test_pods_created_at_the_last_instant_are_not_counted_as_failing():
+    late = settings(duration="1h", events=[{"at": "1h", "scale": {"workload": "default/web", "replicas": 5}}])
+    figures = side("late", pool(M5), web(), late).figures
+    assert (figures["pods_running"], figures["pods_not_running"]) == (3, 0)
+
+
 @pytest.mark.parametrize(
     ("changed", "cause"),
     [

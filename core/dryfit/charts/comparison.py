@@ -12,7 +12,7 @@ from dryfit.charts.thinning import kept_rows
 from dryfit.charts.time_axis import TimeAxis
 
 # Scenarios often agree for hours, so a line must show through the ones drawn over it.
-_LINES = ({"width": 4}, {"width": 2}, {"width": 2, "dash": "dash"}, {"width": 2, "dash": "dot"})
+_LINES = ((3, "solid"), (1.5, "solid"), (2, "dash"), (2, "dot"))
 
 
 def overlaid_chart(timelines: pd.DataFrame, measure: str, theme: Theme) -> go.Figure:
@@ -21,7 +21,7 @@ def overlaid_chart(timelines: pd.DataFrame, measure: str, theme: Theme) -> go.Fi
     figure = theme.figure(x="time_s", y=measure, legend="scenario", height_px=260)
     names = list(timelines["scenario"].unique())
     is_dollars = column(measure).is_dollars
-    for (name, colour), line in zip(_colours(names, theme).items(), _LINES, strict=False):
+    for (name, colour), (width_px, dash) in zip(_colours(names, theme).items(), _LINES, strict=False):
         own = timelines[timelines["scenario"] == name]
         times_s, values = own["time_s"].to_numpy(), own[measure].to_numpy()
         rows = kept_rows(times_s, values)
@@ -30,7 +30,7 @@ def overlaid_chart(timelines: pd.DataFrame, measure: str, theme: Theme) -> go.Fi
             y=values[rows],
             name=escape(name),
             mode="lines",
-            line={"shape": "hv", "color": colour, **line},
+            line={"shape": "hv", "color": colour, "width": width_px, "dash": dash},
             yhoverformat="$,.2f" if is_dollars else ",d",
         )
     figure.update_layout(hovermode="x unified", xaxis=axis.layout(), legend_title_text="")

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from dryfit.advice.demand import demand_patches
-from dryfit.advice.floors import REQUIREMENTS
+from dryfit.advice.patches import REQUIREMENTS, pool_patch, scenario_patch
 from dryfit.advice.planning import plan
 from dryfit.advice.pool_manifests import GROUPS
 from dryfit.advice.wording import elapsed
@@ -53,7 +53,7 @@ def _double_traffic(scenario: Scenario, _: Catalog) -> WhatIf:
         place = ("apply", "spec", "replicas") if is_workload else ("scale", "replicas")
         if str(replicas := _at(event, place)).isdecimal():
             scripted.append(Set((*path, *place), 2 * int(replicas)))
-    patches += [*demand_patches(scenario, doubled), *_scenario_patch(scripted)]
+    patches += [*demand_patches(scenario, doubled), *_settings_patches(scripted)]
     note = "Replicas, demand and scale events are doubled. Jobs, autoscalers' bounds, quotas and limits stay."
     return WhatIf(tuple(patches), note if patches else "There is no Deployment or StatefulSet to scale.")
 
@@ -63,14 +63,14 @@ def _lose_zone(scenario: Scenario, catalog: Catalog) -> WhatIf:
     zone = max(catalog.market(scenario.settings.region, scenario.settings.zones).zones, key=nodes.__getitem__)
     at = _halfway(scenario)
     note = f"{zone}, where most nodes start, is lost at {at} and does not come back."
-    return WhatIf(_scenario_patch([Append(_EVENTS, {"at": at, "loseZone": zone})]), note)
+    return WhatIf(_settings_patches([Append(_EVENTS, {"at": at, "loseZone": zone})]), note)
 
 
 def _lose_spot(scenario: Scenario, _: Catalog) -> WhatIf:
     at = _halfway(scenario)
     events = ({"unavailable": {"capacityTypes": [labels.SPOT]}}, {"interrupt": {"nodes": "100%"}})
     note = f"At {at} every spot node is interrupted, and no spot capacity comes back."
-    return WhatIf(_scenario_patch([Append(_EVENTS, {"at": at, **event}) for event in events]), note)
+    return WhatIf(_settings_patches([Append(_EVENTS, {"at": at, **event}) for event in events]), note)
 
 
 def _allow_spot(scenario: Scenario, _: Catalog) -> WhatIf:
@@ -154,12 +154,12 @@ def _pool_patches(
         if _at(event, ("apply", "kind")) == "NodePool"
         for operation in operations(event["apply"])
     ]
-    patches = (Patch("NodePool", name=name, operations=each) for name, each in changes.items() if each)
-    return (*patches, *_scenario_patch(scripted))
+    patches = (pool_patch(name, *each) for name, each in changes.items() if each)
+    return (*patches, *_settings_patches(scripted))
 
 
-def _scenario_patch(operations: Iterable[Operation]) -> tuple[Patch, ...]:
-    return (Patch("Scenario", operations=each),) if (each := tuple(operations)) else ()
+def _settings_patches(operations: Iterable[Operation]) -> tuple[Patch, ...]:
+    return (scenario_patch(*each),) if (each := tuple(operations)) else ()
 
 
 def _halfway(scenario: Scenario) -> str:

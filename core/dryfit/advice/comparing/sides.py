@@ -34,14 +34,17 @@ class Side:
     @cached_property
     def figures(self) -> dict[str, float | None]:
         """By the keys of `MEASURES`."""
-        totals, last = self.run.totals, self.run.timeline.iloc[-1]
+        totals, timeline = self.run.totals, self.run.timeline
+        # Pods that a CronJob creates at the last instant have had no time to start, and would read as a fault.
+        row = max(0, int((timeline["time_s"] < self.run.end_s).sum()) - 1)
+        last = timeline.iloc[row]
         return {
             "usd_per_month": totals.usd_per_month,
             "peak_nodes": totals.peak_nodes,
             "final_nodes": int(last["nodes"]),
             "launches": totals.launches,
             "pods_running": int(last["pods_running"]),
-            "pods_not_running": int(self.pods_not_running.iloc[-1]),
+            "pods_not_running": int(self.pods_not_running.iloc[row]),
             "wait_p95_s": totals.wait_p95_s,
             "wait_max_s": totals.wait_max_s,
             "evictions": totals.evictions,
