@@ -127,6 +127,8 @@ if __name__ == "__main__":
     parts = {part.__name__: part for part in (start, edits, pages)}
     if not set(sys.argv[1:]) <= set(parts):
         sys.exit(__doc__)
+    # An installed dryfit has its bytecode.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     with driver.chromium() as launched:
         for name in sys.argv[1:] or parts:
             parts[name](launched)
