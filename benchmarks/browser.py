@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import math
 import os
 import re
 import statistics
@@ -13,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from playwright.sync_api import Browser, Page
+from playwright.sync_api import TimeoutError as PlaywrightTimeout
 
 from dryfit.advice.examples import examples
 
@@ -23,6 +25,8 @@ TITLES = [title for pages in importlib.import_module("app").PAGES.values() for _
 
 LARGE = ROOT / "benchmarks" / "scenarios" / "pods-20k.yaml"
 STARTS = 3
+JOB = '[class*="st-key-job-"] [data-testid="stProgress"]'
+JOB_PATIENCE_S = 5
 # Gives the milliseconds from Ctrl+Enter until the page has been drawn again, by the browser's own clock.
 TIME_NEXT_EDIT = """app => {
     window.editMs = 0;
@@ -61,9 +65,13 @@ def workers_cpu_s(server: int) -> float:
     return total_s
 
 
-def shown_at_s(page: Page, selector: str) -> float:
+def shown_at_s(page: Page, selector: str, patience_s: float = 90) -> float:
+    """Infinity if it does not show in time."""
     # A locator's own wait backs off to half a second between looks.
-    page.wait_for_function("selector => document.querySelector(selector)", arg=selector)
+    try:
+        page.wait_for_function("css => !!document.querySelector(css)", arg=selector, timeout=patience_s * 1000)
+    except PlaywrightTimeout:
+        return math.inf
     return time.monotonic()
 
 
@@ -107,20 +115,27 @@ def edits(browser: Browser) -> None:
             print(f"  {example.name:<16}{edit_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)")
 
 
+def page_times(dashboard: Any, server: int, title: str) -> str:
+    clicked_s, before_s = time.monotonic(), cpu_s(server)
+    dashboard.go_to(title)
+    drawn = f"{time.monotonic() - clicked_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)"
+    if not dashboard.page.locator(JOB).count():
+        return drawn
+    if shown_at_s(dashboard.page, f"body:not(:has({JOB}))", JOB_PATIENCE_S) == math.inf:
+        return f"{drawn}, its jobs still run {JOB_PATIENCE_S} s later"
+    return f"{drawn}, its jobs done at {time.monotonic() - clicked_s:.2f} s"
+
+
 def pages(browser: Browser) -> None:
-    print(f"Each page on {LARGE.name}, until it is drawn and its jobs are done")
+    print(f"Each page on {LARGE.name}, from the click until it is drawn")
     with visit(browser, LARGE) as (dashboard, server, start_s):
         first_result(dashboard, server, start_s)
         for tour in ("First visit", "Second visit"):
             print(tour)
-            workers_before_s = workers_cpu_s(server)
+            before_s = workers_cpu_s(server)
             for title in (*TITLES[1:], TITLES[0]):
-                clicked_s, before_s = time.monotonic(), cpu_s(server)
-                dashboard.go_to(title).finish_jobs()
-                print(
-                    f"  {title:<16}{time.monotonic() - clicked_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)"
-                )
-            print(f"  CPU of the workers, which run every simulation: {workers_cpu_s(server) - workers_before_s:.2f} s")
+                print(f"  {title:<16}{page_times(dashboard, server, title)}")
+            print(f"  CPU of the workers, which run every simulation: {workers_cpu_s(server) - before_s:.2f} s")
 
 
 if __name__ == "__main__":
