@@ -26,13 +26,15 @@ except InputError:
 
 name = widgets.choice("What to edit", {key: each.title for key, each in FAMILIES.items()}, key="edit-family")
 family = FAMILIES[name]
-members = [item for item in items if item.kind in family.kinds]
+members = family.members(items)
 item = pick(family, members)
 refused = writing.refused()
 
 with st.container():
     if elsewhere := [p for p in errors if p.severity == "error" and not (item and item.has(p))]:
         widgets.problem_list(elsewhere, session.text(), key="errors")
+    if name == "events":
+        st.caption("The figures above are for the start. Events and demand play out on the Timeline page.")
     if item is None:
         st.info(f"{family.without} Press **Add** to start one.", icon=":material/edit_note:")
         if refused:

@@ -181,3 +181,10 @@ def test_yaml_is_shown_and_written_as_typed_and_also_inside_a_list():
     (web,) = items_in(listed)
     edited = with_yaml(listed, web, yaml_of(listed, web).replace("replicas: 3", "replicas: 4"))
     assert edited == listed.replace("replicas: 3", "replicas: 4")
+
+
+def test_choosing_values_for_a_new_requirement_makes_them_count():
+    pool, adder = find(TEXT, "NodePool", "add-requirement")
+    text = patch_text(TEXT, [pool.patch(Append(adder.path, adder.entry))])
+    pool, operator = find(typed(text, "NodePool", "requirement-2-values", "m"), "NodePool", "requirement-2-operator")
+    assert operator.text(pool.body) == "In"

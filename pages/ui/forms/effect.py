@@ -1,12 +1,15 @@
 """The result in one line, short enough to stay on screen with the form."""
 
+from pathlib import Path
+
 import streamlit as st
 
 from dryfit.advice.wording import counted, dollar_range
-from pages.ui import session, widgets
+from pages.ui import baseline, session, widgets
 
 
 def effect() -> None:
+    st.html(Path(__file__).with_name("style.css"))
     result, errors = session.result(), [problem for problem in session.errors() if problem.severity == "error"]
     with st.container(border=True, key="edit-effect", gap="xsmall"):
         if result:
@@ -25,4 +28,7 @@ def effect() -> None:
             stale = " These figures are from the last text that had none." if result else ""
             st.error(f"The manifests have {counted(len(errors), 'error')}.{stale}", icon=":material/error:")
         elif result is None:
-            st.caption("Nothing to plan yet. Add a NodePool and a workload below, or paste manifests on the Plan page.")
+            st.caption("Nothing to plan yet. Add a NodePool and a workload below, or paste manifests on the Home page.")
+    with st.container():
+        if result:
+            baseline.strip(result)

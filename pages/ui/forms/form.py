@@ -44,12 +44,17 @@ def object_yaml(item: Item) -> None:
     saved = yaml_of(session.text(), item)
     drafted_from, draft, problems = st.session_state.get(_YAML_DRAFT_KEY, (None, "", ()))
     _show(_YAML_KEY, draft if drafted_from == saved else saved)
-    if drafted_from == saved:
-        for problem in problems[:_MAX_PROBLEMS_PER_PLACE]:
+    with st.container(gap=None):
+        for problem in problems[:_MAX_PROBLEMS_PER_PLACE] if drafted_from == saved else ():
             place = f", line {problem.line}" if problem.line else ""
             widgets.card(f"Not applied{place}", [(problem.cause, problem.fix)], "error")
-    st.html("<style>.st-key-edit-yaml textarea {font: 12px/1.5 monospace; white-space: pre; overflow-x: auto}</style>")
-    st.text_area("The same as YAML", key=_YAML_KEY, height=_YAML_HEIGHT_PX, on_change=_write_yaml, args=(item, saved))
+    st.text_area(
+        "The same as YAML (Ctrl+Enter applies it)",
+        key=_YAML_KEY,
+        height=_YAML_HEIGHT_PX,
+        on_change=_write_yaml,
+        args=(item, saved),
+    )
 
 
 def _write_yaml(item: Item, saved: str) -> None:
@@ -106,7 +111,7 @@ def _card(item: Item, card: Card, problems: _Problems) -> None:
 
 
 def _fields(item: Item, fields: Sequence[Field]) -> None:
-    widths = [1.0 if field.options is None else 3.0 if field.holds == "words" else 1.6 for field in fields]
+    widths = [1.0 if field.options is None else 3.0 if field.holds == "words" else 2.2 for field in fields]
     for place, field in zip(st.columns(widths, gap="xsmall"), fields, strict=True):
         key, text = f"edit-{field.key}", field.text(item.body)
         shared = {"key": key, "placeholder": field.hint or " ", "on_change": _write_field, "args": (item, field, key)}

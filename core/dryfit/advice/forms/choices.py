@@ -8,6 +8,7 @@ from dryfit.advice.forms.objects import WORKLOAD_KINDS, Item
 from dryfit.advice.forms.parts import Adder, Card, Part
 from dryfit.catalog import Catalog
 from dryfit.formats.documents import Fields, Path
+from dryfit.formats.editing import Set
 from dryfit.model import labels
 from dryfit.model.settings import Settings
 
@@ -55,7 +56,9 @@ class Choices:
             name, at = f"{key}-{index}", (*path, index)
             label = Field(f"{name}-key", "Key", (*at, "key"), options=tuple(sorted(labels.WELL_KNOWN)))
             operator = Field(f"{name}-operator", "Operator", (*at, "operator"), options=_OPERATORS)
-            values = Field(f"{name}-values", "Values", (*at, "values"), "words", self.values(label.text(body)))
+            implies = (Set(operator.path, "In"),) if operator.text(body) == "Exists" else ()
+            suggested = self.values(label.text(body))
+            values = Field(f"{name}-values", "Values", (*at, "values"), "words", suggested, implies=implies)
             floor = Field(f"{name}-min-values", "minValues", (*at, "minValues"), "number", hint="none")
             line = (operator, values, floor) if has_floors else (operator, values)
             parts.append(Card(name, "", at, [(label,), line]))

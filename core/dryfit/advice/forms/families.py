@@ -1,6 +1,6 @@
 """The kinds that have a form, grouped as people think of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from dryfit.advice.forms.choices import Choices
@@ -19,6 +19,10 @@ class Family:
     kinds: tuple[str, ...]
     sections: Callable[[Item, Choices], Form]
     without: str  # what it means to have none
+
+    def members(self, items: Iterable[Item]) -> list[Item]:
+        """In the text's order, but DaemonSets last: they are seldom what is being planned."""
+        return sorted((item for item in items if item.kind in self.kinds), key=lambda item: item.kind == "DaemonSet")
 
     def form(self, item: Item, choices: Choices) -> Form:
         name = Field("name", "Name", ("metadata", "name"))

@@ -27,6 +27,7 @@ class Field:
     holds: Holds = "text"
     options: tuple[str, ...] | None = None  # suggestions: any other value may be typed
     hint: str = ""  # what an empty field means, or an example
+    implies: tuple[Operation, ...] = ()  # done too when the field is filled
 
     def text(self, body: Any) -> str:
         return text_of(value_at(body, self.path))
@@ -35,10 +36,10 @@ class Field:
         return [text_of(item) for item in entries_at(body, self.path)]
 
     def operations(self, body: Any, text: str) -> tuple[Operation, ...]:
-        """None if the text is what the field shows already. An empty text removes the field."""
+        """Empty if the text is what the field shows already. An empty text removes the field."""
         if (text := text.strip()) == self.text(body).strip():
             return ()
-        return (Set(self.path, value_of(text, self.holds)),) if text else (removal(body, self.path),)
+        return (Set(self.path, value_of(text, self.holds)), *self.implies) if text else (removal(body, self.path),)
 
 
 def value_at(body: Any, path: Path) -> Any:
