@@ -6,11 +6,13 @@ import streamlit as st
 
 from dryfit.advice.cluster_changes import ClusterChanges, cluster_changes
 from dryfit.advice.export_tables import export_tables
+from dryfit.advice.planning import Plan
 from dryfit.advice.starting_point import first_opened
 from dryfit.charts.bundle import REPORT_FILE, ZIP_FILE, bundle, change_files
 from dryfit.charts.html_report import html_report
 from dryfit.formats.archive import to_zip
 from dryfit.model.problems import InputError
+from dryfit.simulation import Run
 from pages.ui import baseline, jobs, layout, session, startup, widgets
 
 MAX_CHANGES_SHOWN = 20
@@ -32,6 +34,33 @@ def changes_since(before: str, result: session.Result) -> ClusterChanges | None:
         return cluster_changes((result if before == result.text else baseline.read(before)).scenario, result.scenario)
     except InputError:
         return None
+
+
+def downloads(plan: Plan, run: Run, changes: ClusterChanges | None) -> None:
+    everything, report = st.columns(2, border=True)
+    everything.download_button(
+        "Everything, as a ZIP",
+        lambda: to_zip(bundle(plan, run, changes)),
+        file_name=ZIP_FILE,
+        mime="application/zip",
+        key="export-zip",
+        on_click="ignore",
+        type="primary",
+        icon=":material/folder_zip:",
+    )
+    everything.caption(
+        "The report, the tables as CSV, the changes, and the scenario with no `env` value or Secret data."
+    )
+    report.download_button(
+        "The report, as HTML",
+        lambda: html_report(plan, run, changes),
+        file_name=REPORT_FILE,
+        mime="text/html",
+        key="export-report",
+        on_click="ignore",
+        icon=":material/description:",
+    )
+    report.caption("One file with the verdict, findings and charts. It opens offline.")
 
 
 def show_changes(changes: ClusterChanges) -> None:
@@ -64,30 +93,7 @@ plan = result.plan
 
 with st.container():
     if run := jobs.current_run(result):
-        everything, report = st.columns(2, border=True)
-        everything.download_button(
-            "Everything, as a ZIP",
-            lambda: to_zip(bundle(plan, run, changes)),
-            file_name=ZIP_FILE,
-            mime="application/zip",
-            key="export-zip",
-            on_click="ignore",
-            type="primary",
-            icon=":material/folder_zip:",
-        )
-        everything.caption(
-            "The report, the tables as CSV, the changes, and the scenario with no `env` value or Secret data."
-        )
-        report.download_button(
-            "The report, as HTML",
-            lambda: html_report(plan, run, changes),
-            file_name=REPORT_FILE,
-            mime="text/html",
-            key="export-report",
-            on_click="ignore",
-            icon=":material/description:",
-        )
-        report.caption("One file with the verdict, findings and charts. It opens offline.")
+        downloads(plan, run, changes)
 
 st.subheader("The changes, safe to apply", anchor=False)
 since = "the pinned baseline" if pinned else "the text that you first opened"

@@ -1,6 +1,7 @@
 """The command line: a file for each command."""
 
 import gc
+from collections.abc import Callable
 
 import typer
 
@@ -20,15 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-for command in (
-    serve,
-    plan,
-    simulate,
-    check,
-    compare,
-    explain,
-    report,
-):
+_COMMANDS: tuple[Callable[..., None], ...] = (serve, plan, simulate, check, compare, explain, report)
+for command in _COMMANDS:
     app.command()(exits_on_bad_input(command))
 
 
