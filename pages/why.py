@@ -14,11 +14,15 @@ from pages.ui import jobs, layout, session, summary, widgets
 from pages.ui.moment import moment_picker
 
 _CHARTS = {"funnel": funnel_chart, "money": money_chart}
+_MOST_WRITTEN_OUT = 12  # a few sentences read better as a list than in a grid
 _SUBJECTS = {"workload": "A workload", "node": "A node", "money": "The money"}
 
 
-def show(answer: Answer) -> None:
+def show(answer: Answer, *, is_open: bool) -> None:
+    """`is_open` unfolds the evidence."""
     widgets.card(answer.question, [(answer.sentence, answer.remedy)], "warning" if answer.is_trouble else "neutral")
+    if answer.method:
+        widgets.note(answer.method)
     for position, change in enumerate(answer.changes):
         title = change.words[0].upper() + change.words[1:]
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
@@ -31,8 +35,10 @@ def show(answer: Answer) -> None:
                 widgets.problem_list(error.problems, result.text, key="why-unapplied")
             else:
                 st.rerun()
-    for evidence in answer.evidence:
-        show_evidence(evidence)
+    if answer.evidence:
+        with st.expander("Evidence", expanded=is_open):
+            for evidence in answer.evidence:
+                show_evidence(evidence)
 
 
 def show_evidence(evidence: Evidence) -> None:
@@ -40,6 +46,9 @@ def show_evidence(evidence: Evidence) -> None:
     if evidence.chart:
         figure = _CHARTS[evidence.chart](evidence.table, session.theme())
         widgets.chart(figure, evidence.table, name=evidence.name, description=evidence.title)
+    elif evidence.prose and len(evidence.table) <= _MOST_WRITTEN_OUT:
+        widgets.bullets(evidence.lines)
+        widgets.csv_button(evidence.table, name=evidence.name)
     else:
         widgets.table(evidence.table, name=evidence.name, prose=evidence.prose)
 
@@ -58,7 +67,7 @@ if run is None:
 
 subject = widgets.choice("Ask about", _SUBJECTS, key="why-subject")
 if subject == "money":
-    show(where_the_money_goes(run))
+    show(where_the_money_goes(run), is_open=True)
     st.stop()
 
 time_s = moment_picker(run)
@@ -77,4 +86,4 @@ instead_of = right.selectbox(
 )
 with st.container(key="why-answers"):
     for each in (about_node if subject == "node" else about_workload)(run, time_s, name, instead_of):
-        show(each)
+        show(each, is_open=each.is_trouble)

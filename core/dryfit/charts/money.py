@@ -23,13 +23,14 @@ def money_chart(lines: pd.DataFrame, theme: Theme) -> go.Figure:
             orientation="h",
             x=part["usd_per_month"].tolist(),
             y=part.index.tolist(),
+            width=0.75,
             marker_color=colour,
             text=[f"{dollars(usd)} ({share:.0f}%)" for usd, share in figures],
             textposition="outside",
             cliponaxis=False,
             hoverinfo="skip",
         )
-    figure.update_layout(barmode="overlay", bargap=0.25)
+    figure.update_layout(barmode="overlay")
     names = [escape(line) for line in bars["line"]]
     figure.update_yaxes(
         tickvals=bars.index.tolist(),

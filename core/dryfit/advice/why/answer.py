@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from dryfit.advice.nearest_miss import NearMiss
+from dryfit.advice.wording import cell, column
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -18,6 +19,16 @@ class Evidence(NamedTuple):
     prose: tuple[str, ...] = ()  # the columns that hold sentences
     chart: Literal["", "funnel", "money"] = ""
 
+    @property
+    def lines(self) -> list[str]:
+        """Each row in words: its name, its other values in brackets, then its sentences."""
+        name, *others = (key for key in self.table.columns if key not in self.prose)
+        lines = []
+        for row in self.table.to_dict("records"):
+            values = ", ".join(f"{column(key).title.lower()}: {cell(column(key), row[key])}" for key in others)
+            lines.append(" ".join((f"{row[name]} ({values}).", *(row[key] for key in self.prose))))
+        return lines
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -27,6 +38,7 @@ class Answer:
     evidence: tuple[Evidence, ...] = ()
     changes: tuple[NearMiss, ...] = ()  # each would give the pod an instance type
     is_trouble: bool = False
+    method: str = ""  # how an estimate was made
 
     def table(self, name: str) -> pd.DataFrame:
         return next(each.table for each in self.evidence if each.name == name)

@@ -59,7 +59,7 @@ def what_runs_out(run: Run, time_s: float, key: str) -> Answer:
     table = frame({"limit": str, "most_replicas": int, "stops_growth": bool, "reason": str}, rows)
     note = "Other workloads stay as they are. A pool's figure is an estimate: it depends on how fast the pods come."
     evidence = (Evidence("why-growth", "Limits, nearest first", table, ("reason",)),) if ceilings else ()
-    return Answer(f"What runs out first as {key} grows?", sentence, note, evidence)
+    return Answer(f"What runs out first as {key} grows?", sentence, evidence=evidence, method=note)
 
 
 class _Trial:

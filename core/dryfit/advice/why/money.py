@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 WORKLOAD, DAEMON_SET, RESERVED, IDLE, OTHER = "workload", "DaemonSet", "reserved", "idle", "other charges"
 METHOD = (
-    "An estimate of each share: a node's price is split by requests, with a vCPU weighing as 9 GiB of memory and an "
+    "Shares are estimates: a node's price is split by requests, with a vCPU weighing as 9 GiB of memory and an "
     "accelerator as 90. The lines add up to the bill."
 )
 _ACCELERATORS = ("nvidia.com/gpu", "amd.com/gpu", "aws.amazon.com/neuron", "habana.ai/gaudi")
@@ -77,7 +77,7 @@ def where_the_money_goes(run: Run) -> Answer:
         Evidence("money-by-namespace", "By namespace", _by_namespace(lines), chart="money"),
         Evidence("money-by-workload", "By workload", lines),
     )
-    return Answer(question, sentence, METHOD, evidence)
+    return Answer(question, sentence, evidence=evidence, method=METHOD)
 
 
 def what_it_costs(run: Run, workload: str) -> Answer:
@@ -87,7 +87,7 @@ def what_it_costs(run: Run, workload: str) -> Answer:
         f"Its requests and volumes cost {dollars(own['cost_usd'].sum())} over the run, or "
         f"{dollars(own['usd_per_month'].sum())} a month: {percent(own['share_percent'].sum() / 100)} of the bill."
     )
-    return Answer(f"What does {workload} cost?", sentence, METHOD)
+    return Answer(f"What does {workload} cost?", sentence, method=METHOD)
 
 
 def _by_namespace(lines: pd.DataFrame) -> pd.DataFrame:

@@ -56,8 +56,9 @@ def why_not_running(run: Run, time_s: float, key: str) -> Answer:
     cause, remedy = first.explanations[0]
     rows = ((each.status, each.pods, *said) for each in blocked for said in each.explanations)
     table = tables.frame({"status": str, "pods": int, "reason": str, "what_to_change": str}, rows)
-    reasons = Evidence("why-reasons", "Reasons", table, ("reason", "what_to_change"))
-    answer = Answer(f"Why is {key} not running?", f"{opening} {cause}", remedy, (reasons,), is_trouble=True)
+    # A lone reason is in the sentence already.
+    reasons = (Evidence("why-reasons", "Reasons", table, ("reason", "what_to_change")),) if len(table) > 1 else ()
+    answer = Answer(f"Why is {key} not running?", f"{opening} {cause}", remedy, reasons, is_trouble=True)
     if not own.pending:
         return answer
 
@@ -68,7 +69,7 @@ def why_not_running(run: Run, time_s: float, key: str) -> Answer:
         return _unrefused(run, time_s, key, answer, opening) if first.status == "pending" else answer
     supply = beliefs.supply
     funnels = (_funnel(supply, pool, shape, refusals.get(pool.name), n) for n, pool in enumerate(supply.pools, 1))
-    answer = replace(answer, evidence=(*funnels, reasons))
+    answer = replace(answer, evidence=(*funnels, *reasons))
     misses = nearest_misses(supply, prepared_in(cluster.scenario, run, key)[1], shape)
     if not misses or first.status != "pending":
         return answer
