@@ -54,7 +54,6 @@ WARNINGS = [
     (NODE_CLASS, "spec/tags", {"kubernetes.io/cluster/x": "owned"}, "restricted"),
     (NODE_CLASS, "spec/metadataOptions/httpPutResponseHopLimit", 65, "maximum of 64"),
     (NODE_CLASS, "spec/userData", "bootstrap.sh --max-pods=110", "userData sets max-pods"),
-    (NODE_CLASS, "spec/capacityReservationSelectorTerms", [{"id": "cr-1"}], "does not model"),
     (DEPLOYMENT, "spec/selector/matchLabels/app", "other", "does not match"),
     (DEPLOYMENT, "spec/replica", 2, "did you mean replicas?"),
     (DEPLOYMENT, "spec/nodeSelector", {}, "belongs under spec.template.spec"),

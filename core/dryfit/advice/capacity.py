@@ -25,7 +25,8 @@ from dryfit.model.shapes import Shape
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.masks import TypeSet, to_indices
 from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
-from dryfit.packing.supply import PoolSupply, SupplyBuilder
+from dryfit.packing.supply import PoolSupply
+from dryfit.packing.supply_builder import SupplyBuilder
 from dryfit.simulation import Run
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from dryfit.model.selectors import Expression, FloorPolicy
 from dryfit.model.settings import Outage
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.cold_start import settle
-from dryfit.packing.supply import supply_at_start
+from dryfit.packing.supply_builder import supply_at_start
 from dryfit.simulation import Run, simulate
 
 if TYPE_CHECKING:

@@ -20,7 +20,8 @@ from dryfit.model.shapes import Shape
 from dryfit.packing.masks import TypeSet, to_indices
 from dryfit.packing.offers import Offers
 from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
-from dryfit.packing.supply import PoolSupply, supply_at_start
+from dryfit.packing.supply import PoolSupply
+from dryfit.packing.supply_builder import supply_at_start
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -14,7 +14,8 @@ from dryfit.packing.fleet import Fleet
 from dryfit.packing.offers import offerings_hit
 from dryfit.packing.packer import Pass
 from dryfit.packing.rules import Rulebook
-from dryfit.packing.supply import Supply, SupplyBuilder
+from dryfit.packing.supply import Supply
+from dryfit.packing.supply_builder import SupplyBuilder
 from dryfit.simulation import Run
 from dryfit.simulation.instances import Instance
 

@@ -18,7 +18,8 @@ from dryfit.packing.fleet import Fleet
 from dryfit.packing.launch import Launch, launch_request
 from dryfit.packing.packer import Pass
 from dryfit.packing.rules import Rulebook
-from dryfit.packing.supply import PoolSupply, Supply, supply_at_start
+from dryfit.packing.supply import PoolSupply, Supply
+from dryfit.packing.supply_builder import supply_at_start
 from dryfit.simulation import Run
 from dryfit.simulation.pods import NO_NODE
 

@@ -2,6 +2,7 @@
 
 from dryfit.catalog.columns import Catalog, LabelColumn, Market
 from dryfit.catalog.loading import load_catalog
+from dryfit.catalog.markets import market_of
 from dryfit.catalog.size_table import node_sizes
 from dryfit.catalog.sizes import Sizes, estimate_sizes
 from dryfit.catalog.unmatched import catalog_warnings
@@ -14,5 +15,6 @@ __all__ = [
     "catalog_warnings",
     "estimate_sizes",
     "load_catalog",
+    "market_of",
     "node_sizes",
 ]

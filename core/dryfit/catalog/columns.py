@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,12 +50,11 @@ class LabelColumn:
 class Market:
     """What can be bought in some zones of one region."""
 
-    capacity_types: ClassVar[tuple[str, ...]] = CAPACITY_TYPES
-
     region: str
     zones: tuple[str, ...]  # sorted
     zone_ids: tuple[str, ...]
     usd_per_hour: Floats  # [type, zone, capacity type]; inf where not offered
+    capacity_types: tuple[str, ...] = CAPACITY_TYPES
 
 
 @dataclass(frozen=True, eq=False, repr=False)

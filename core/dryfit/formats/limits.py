@@ -9,3 +9,4 @@ MAX_DURATION_S = 366 * 86400
 MAX_DEMAND_STEPS = 2_000_000  # that one run plays, over all workloads
 MIN_STEP_S = 1
 MAX_PROBLEMS = 1000  # listed; the rest are counted
+MAX_STATIC_NODES = 10_000  # in one pool

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from dryfit.model.account import ReservationTerm
 from dryfit.model.base import Frozen, Named
 from dryfit.model.pools import Kubelet
 
@@ -20,4 +21,5 @@ class NodeClass(Named):
     kubelet: Kubelet = Kubelet()
     block_devices: tuple[BlockDevice, ...] = ()
     raid0: bool = False
+    reservation_terms: tuple[ReservationTerm, ...] = ()
     drift_hash: str = ""  # of every field whose change replaces the nodes, modelled or not

@@ -9,6 +9,7 @@ from pydantic import SkipValidation
 
 from dryfit.model.base import Frozen, Named
 from dryfit.model.node_classes import NodeClass
+from dryfit.model.overlays import NodeOverlay
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.problems import Problem
@@ -19,6 +20,7 @@ from dryfit.model.workloads import Autoscaler, DisruptionBudget, Workload
 _COLLECTIONS: dict[type, str] = {
     NodePool: "pools",
     NodeClass: "node_classes",
+    NodeOverlay: "overlays",
     Workload: "workloads",
     Quota: "quotas",
     LimitRange: "limit_ranges",
@@ -49,6 +51,7 @@ class Scenario(Frozen):
     settings: Settings = Settings()
     pools: tuple[NodePool, ...] = ()
     node_classes: tuple[NodeClass, ...] = ()
+    overlays: tuple[NodeOverlay, ...] = ()
     workloads: tuple[Workload, ...] = ()
     daemon_sets: tuple[Workload, ...] = ()
     quotas: tuple[Quota, ...] = ()

@@ -5,8 +5,10 @@ from datetime import UTC, datetime
 from fnmatch import fnmatchcase
 from typing import Literal
 
+from dryfit.model.account import AccountLimits, CapacityReservation, Discount, Price
 from dryfit.model.base import Frozen, Source
 from dryfit.model.node_classes import NodeClass
+from dryfit.model.overlays import NodeOverlay
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
 from dryfit.model.pools import CountOrPercent, NodePool
 from dryfit.model.storage import StorageClass, VolumeClaim
@@ -16,6 +18,7 @@ from dryfit.model.workloads import Autoscaler, DisruptionBudget, Workload
 ClusterObject = (
     NodePool
     | NodeClass
+    | NodeOverlay
     | Workload
     | Quota
     | LimitRange
@@ -61,6 +64,8 @@ class SpotSettings(Frozen):
 class BillingSettings(Frozen):
     control_plane_usd_per_hour: float = 0.10
     node_fee_usd_per_hour: float = 0.0  # charged for every hour that a node begins
+    prices: tuple[Price, ...] = ()
+    discounts: tuple[Discount, ...] = ()
 
 
 class MeasuredMemory(Frozen):
@@ -77,6 +82,7 @@ class NodeSettings(Frozen):
     measured_memory: tuple[MeasuredMemory, ...] = ()
     attached_enis: int = 1
     eni_growth: bool = True
+    prefix_delegation: bool = False  # the VPC CNI takes addresses in blocks of 16
     volume_attach_limit: int | None = None  # the EBS driver's flag of that name, which wins over the next
     reserved_volume_attachments: int | None = None  # None: the volumes that a node boots with
     csi_driver_startup_s: float = 0.0  # registration to its CSINode
@@ -163,6 +169,8 @@ class Settings(Frozen):
     scheduler: SchedulerSettings = SchedulerSettings()
     spot: SpotSettings = SpotSettings()
     billing: BillingSettings = BillingSettings()
+    account: AccountLimits = AccountLimits()
+    reservations: tuple[CapacityReservation, ...] = ()
     demand: tuple[Demand, ...] = ()
     jobs: tuple[JobRunTime, ...] = ()
     events: tuple[Event, ...] = ()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from dryfit.admission import admit_all
 from dryfit.catalog import Catalog, catalog_warnings, load_catalog
+from dryfit.model.labels import NODEPOOL
 from dryfit.model.refusals import Refusal
 from dryfit.model.requirements import Requirements
 from dryfit.model.scenario import Scenario
@@ -18,7 +19,7 @@ from dryfit.packing.masks import TypeSet
 from dryfit.packing.new_nodes import NodeFactory, node_state
 from dryfit.packing.packer import Pass
 from dryfit.packing.rules import Rulebook
-from dryfit.packing.supply import supply_at_start
+from dryfit.packing.supply_builder import supply_at_start
 
 
 def provision(scenario: Scenario, catalog: Catalog | None = None) -> State:
@@ -54,6 +55,7 @@ class _ColdStart:
         self._launches_by_pool: Counter[str] = Counter()
         self._refusals: dict[Shape, tuple[Refusal, ...]] = {}
         self.pending = {item.shape: item.created for item in self._admission.workloads if item.created}
+        self._launch_static_pools()
 
     def run_pass(self) -> bool:
         """Whether any pod got a node."""
@@ -73,6 +75,17 @@ class _ColdStart:
             self._fleet.add(launched.node)
             for shape, count in launched.claim.pods.items():
                 self._fleet.bind(launched.node, shape, count)
+        if self._scenario.settings.reservations:
+            self._supply = supply_at_start(self._scenario, self._supply.catalog, self._admission.daemons, self._fleet)
+            self._requests.clear()
+
+    def _launch_static_pools(self) -> None:
+        for pool in self._scenario.pools:
+            for _ in range((pool.replicas or 0) - len(list(self._fleet.nodes_by_value(NODEPOOL).get(pool.name, ())))):
+                supply = self._supply.by_name[pool.name]
+                if supply.types:
+                    self._launch(Claim(0, supply, supply.types))
+                    self.join_fleet()
 
     def state(self) -> State:
         workloads = {}

@@ -6,10 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from dryfit.catalog.columns import Floats, Ints
+from dryfit.catalog.columns import Floats, Ints, Mask
 from dryfit.model.requirements import Requirements
 from dryfit.packing.masks import TypeSet, from_indices, to_indices
-from dryfit.packing.offers import ON_DEMAND_INDEX, SPOT_INDEX, Offering
+from dryfit.packing.offers import ON_DEMAND_INDEX, RESERVED_INDEX, SPOT_INDEX, Offering
 from dryfit.packing.supply import PoolSupply, Supply
 
 MAX_OPTIONS = 600
@@ -38,8 +38,8 @@ class LaunchRequest:
         return Offering(type_index, zone, self.capacity_type_index)
 
     @cached_property
-    def highest_usd_per_hour(self) -> float:
-        return float(self.usd_per_hour[np.isfinite(self.usd_per_hour)].max())
+    def is_sent(self) -> Mask:
+        return np.isfinite(self.usd_per_hour)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -51,12 +51,16 @@ class Launch:
     usd_per_hour: float
     max_usd_per_hour: float  # the dearest offering that it might have chosen instead
     min_values_relaxed: bool
+    believed_usd_per_hour: float  # what Karpenter compares: with NodeOverlays, and reservations nearly free
 
     @staticmethod
     def of(pool: PoolSupply, request: LaunchRequest, offering: Offering, *, min_values_relaxed: bool) -> "Launch":
         usd_per_hour = pool.offers.market.usd_per_hour.item(offering)
-        highest = request.highest_usd_per_hour if offering.capacity_type_index == SPOT_INDEX else usd_per_hour
-        return Launch(request, offering, usd_per_hour, highest, min_values_relaxed)
+        highest = usd_per_hour
+        if offering.capacity_type_index == SPOT_INDEX:
+            highest = float(pool.offers.market.usd_per_hour[request.sent, :, SPOT_INDEX][request.is_sent].max())
+        believed = pool.offers.believed_usd_per_hour.item(offering)
+        return Launch(request, offering, usd_per_hour, highest, min_values_relaxed, believed)
 
 
 def by_price(types: Ints, usd_per_hour: Floats) -> Ints:
@@ -83,6 +87,8 @@ def launch_request(supply: Supply, pool: PoolSupply, requirements: Requirements,
     spot_prices[spot_prices > spot_ceiling] = np.inf
     missed = pool.index.missed_floors(requirements, from_indices(sent)) if requirements.floors else {}
     missed = {key: found for key, found in missed.items() if pool.floor_policies.get(key) != "ScheduleAnyways"}
+    if pool.reservations_left and np.isfinite(reserved := selection.usd_per_hour[sent, :, RESERVED_INDEX]).any():
+        return LaunchRequest(options, sent, RESERVED_INDEX, reserved, missed)
     if np.isfinite(spot_prices).any():
         return LaunchRequest(options, sent, spot, spot_prices, missed)
     return LaunchRequest(options, sent, on_demand, selection.usd_per_hour[sent, :, on_demand], missed)

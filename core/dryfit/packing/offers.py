@@ -7,14 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from dryfit.catalog import Catalog, Market
-from dryfit.catalog.columns import Floats, Mask
+from dryfit.catalog.columns import CAPACITY_TYPES, Floats, Mask
 from dryfit.model import labels
 from dryfit.model.requirements import Requirement, Requirements
 from dryfit.model.settings import Outage, matches_any
 from dryfit.packing.masks import TypeSet, to_set
 
-ON_DEMAND_INDEX = Market.capacity_types.index(labels.ON_DEMAND)
-SPOT_INDEX = Market.capacity_types.index(labels.SPOT)
+ON_DEMAND_INDEX = CAPACITY_TYPES.index(labels.ON_DEMAND)
+SPOT_INDEX = CAPACITY_TYPES.index(labels.SPOT)
+RESERVED_INDEX = len(CAPACITY_TYPES)  # only in the market of a scenario that has reservations
 
 
 class Offering(NamedTuple):
@@ -35,28 +36,32 @@ class Selection:
 
     @cached_property
     def worst_launch(self) -> Floats:
-        """What consolidation takes a type to cost: its dearest spot offering, or failing that on-demand one."""
+        """What consolidation takes a type to cost: its dearest offering of the capacity type launched first."""
         dearest = np.where(np.isfinite(self.usd_per_hour), self.usd_per_hour, -1).max(axis=1, initial=-1)
-        worst = np.where(dearest[:, SPOT_INDEX] >= 0, dearest[:, SPOT_INDEX], dearest[:, ON_DEMAND_INDEX])
-        return np.where(worst >= 0, worst, np.inf)
+        worst = np.full(len(dearest), np.inf)
+        for prices in dearest.T:  # on-demand, spot, reserved: each wins over those before it
+            worst = np.where(prices >= 0, prices, worst)
+        return worst
 
-    def cheaper_than(self, usd_per_hour: float, *, on_demand_only: bool) -> TypeSet:
-        if (usd_per_hour, on_demand_only) not in self._below:
-            prices = self.cheapest_by_capacity_type[:, ON_DEMAND_INDEX] if on_demand_only else self.cheapest
-            self._below[usd_per_hour, on_demand_only] = to_set(prices < usd_per_hour)
-        return self._below[usd_per_hour, on_demand_only]
+    def cheaper_than(self, usd_per_hour: float, *, no_spot: bool) -> TypeSet:
+        if (usd_per_hour, no_spot) not in self._below:
+            prices = (
+                np.delete(self.cheapest_by_capacity_type, SPOT_INDEX, axis=1).min(axis=1) if no_spot else self.cheapest
+            )
+            self._below[usd_per_hour, no_spot] = to_set(prices < usd_per_hour)
+        return self._below[usd_per_hour, no_spot]
 
 
 class Offers:
-    def __init__(self, market: Market, unavailable: Mask | None = None) -> None:
+    def __init__(self, market: Market, unavailable: Mask | None = None, believed: Floats | None = None) -> None:
         self.market = market
-        prices = market.usd_per_hour
+        prices = self.believed_usd_per_hour = market.usd_per_hour if believed is None else believed
         self._usd_per_hour = prices if unavailable is None else np.where(unavailable, np.inf, prices)
         self._by_requirements: dict[Requirements, Selection] = {}
         self._selections: dict[tuple[Requirement, ...], Selection] = {}
 
     def without(self, offerings: Mask) -> "Offers":
-        return Offers(self.market, offerings | np.isinf(self._usd_per_hour))
+        return Offers(self.market, offerings | np.isinf(self._usd_per_hour), self.believed_usd_per_hour)
 
     def within(self, requirements: Requirements) -> Selection:
         if requirements not in self._by_requirements:
@@ -65,6 +70,8 @@ class Offers:
 
     def _select(self, requirements: Requirements) -> Selection:
         key = tuple(requirements.get(key) for key in (labels.ZONE, labels.ZONE_ID, labels.CAPACITY_TYPE))
+        if any(not r.allows_absence for k, r in requirements.by_key.items() if k in labels.CAPACITY_RESERVATION_KEYS):
+            key = (*key[:2], key[2].intersection(Requirement(frozenset([labels.RESERVED]))))
         if key not in self._selections:
             zone, zone_id, capacity_type = key
             market = self.market

@@ -7,6 +7,7 @@ from dryfit.model.shapes import Shape
 from dryfit.packing.claim_search import ClaimBoard, ClaimSearch, Fit
 from dryfit.packing.claims import Claim
 from dryfit.packing.fleet import Fleet, Node
+from dryfit.packing.holdings import Holdings
 from dryfit.packing.limits import Allowance
 from dryfit.packing.node_search import NodeBoard, NodeSearch
 from dryfit.packing.rules import Attempt, PodRules
@@ -32,9 +33,21 @@ class Pass:
     """Plans `pods` against a fleet, which it leaves unchanged.
 
     The nodes in `leaving` take no pods, and theirs count for no topology: list those among `pods`.
+    Provisioning lets a pod wait for a capacity reservation that another claim holds; disruption does not.
     """
 
-    def __init__(self, supply: Supply, fleet: Fleet, pods: Mapping[Shape, int], leaving: Collection[Node] = ()) -> None:
+    def __init__(
+        self,
+        supply: Supply,
+        fleet: Fleet,
+        pods: Mapping[Shape, int],
+        leaving: Collection[Node] = (),
+        *,
+        awaits_reservations: bool = True,
+    ) -> None:
+        self._holdings = Holdings()
+        self._awaits_reservations = awaits_reservations
+        self._is_deferred = False  # the pod in hand waits for a reservation, and gives up no preference for that
         self.supply = supply
         self.fleet = fleet
         self._leaving = leaving
@@ -76,14 +89,15 @@ class Pass:
                 yield
             # Pods that failed are tried again for as long as others get placed, which can open a domain.
             if self.waiting == before:
-                return
+                break
+        self._holdings.finish()
 
     def _place(self, rules: PodRules, count: int) -> int:
         """The pods left over. Each pod starts unrelaxed, and once one fails, so would the rest."""
         attempts = rules.attempts(soft_taints=self.supply.has_soft_taints)
         searches: list[_Search] = []
-        level = 0
-        while count and level < len(attempts):
+        level, self._is_deferred = 0, False
+        while count and level < len(attempts) and not self._is_deferred:
             if level == len(searches):
                 placement = Placement(rules, attempts[level], self.tallies)
                 nodes = NodeSearch(self._nodes, rules, attempts[level], placement)
@@ -112,9 +126,16 @@ class Pass:
             return count
         if search.claims is None:
             search.claims = ClaimSearch(self._claims, rules, search.attempt, placement)
-        fit = search.claims.find(wanted, allowed) or self._open_claim(search.claims, allowed)
-        if not fit:
+        fit = search.claims.find(wanted, allowed)
+        while fit and self._must_wait(fit):
+            # Fewer pods may keep the claim within its reservation.
+            if fit.pods > 1:
+                search.claims.push(fit.claim)
+            fit = search.claims.find(1, allowed)
+        if not (fit := fit or self._open_claim(search.claims, allowed)):
             return 0
+        if fit.claim.supply.reservations_left:
+            self._holdings.update(fit)
         claim, count, requirements, types = fit
         claim.add(rules, count, requirements, types)
         self._claims.changed.add(claim)
@@ -125,12 +146,18 @@ class Pass:
                 each.claims.push(claim)
         return count
 
+    def _must_wait(self, fit: Fit) -> bool:
+        return bool(fit.claim.supply.reservations_left) and self._awaits_reservations and self._holdings.must_wait(fit)
+
     def _open_claim(self, search: ClaimSearch, allowed: Allowed) -> Fit | None:
         for pool in self.supply.pools:
             if search.may_use(pool):
                 allowance = self.allowance(pool)
                 claim = Claim(len(self.claims), pool, allowance.types())
                 if fit := search.first_fit(claim, allowed):
+                    if self._must_wait(fit):
+                        self._is_deferred = True
+                        return None
                     allowance.charge(fit.types)
                     self.claims.append(claim)
                     return fit

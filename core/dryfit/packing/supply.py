@@ -1,25 +1,23 @@
 """What Karpenter believes it can launch: the pools, in the order in which it tries them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import or_
 
 import numpy as np
 
-from dryfit.catalog import Catalog, estimate_sizes
+from dryfit.catalog import Catalog
 from dryfit.catalog.columns import Mask
 from dryfit.model import labels
-from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import CPU, MEMORY, PODS, add_resources
 from dryfit.model.requirements import Requirements
-from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import FloorPolicy, Toleration, first_untolerated
-from dryfit.model.settings import KarpenterSettings, Settings
+from dryfit.model.settings import KarpenterSettings
 from dryfit.model.shapes import Shape
 from dryfit.packing.masks import TypeSet, to_indices, to_set
-from dryfit.packing.offers import Offers, offerings_hit
+from dryfit.packing.offers import Offering, Offers
 from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
 from dryfit.packing.type_index import TypeIndex
 
@@ -31,8 +29,15 @@ class PoolSupply:
     """One NodePool with its types, prices and DaemonSet overhead."""
 
     def __init__(
-        self, pool: NodePool, index: TypeIndex, offers: Offers, daemons: Iterable[Shape], karpenter: KarpenterSettings
+        self,
+        pool: NodePool,
+        index: TypeIndex,
+        offers: Offers,
+        daemons: Iterable[Shape],
+        karpenter: KarpenterSettings,
+        reservations_left: Mapping[Offering, int] | None = None,
     ) -> None:
+        self.reservations_left = reservations_left or {}
         self.pool = pool
         self.name = pool.name
         self.index = index
@@ -138,44 +143,3 @@ class Supply:
             pools = [p for p in self.pools if tolerations is None or not first_untolerated(p.pool.taints, tolerations)]
             self._domains[key, tolerations] = dict.fromkeys(sorted(set().union(*(p.domains(key) for p in pools))), 0)
         return self._domains[key, tolerations]
-
-
-LearnedMemory = Mapping[tuple[str, int], int]  # capacity in bytes, by AMI family and type index
-
-
-class SupplyBuilder:
-    """Keeps what is costly to work out from one supply to the next."""
-
-    def __init__(self, catalog: Catalog, settings: Settings) -> None:
-        self._catalog = catalog
-        self._karpenter = settings.karpenter
-        self.market = catalog.market(settings.region, settings.zones)
-        self._indexes: dict[str, TypeIndex] = {}
-        self._latest: dict[str, tuple[dict[int, int], TypeIndex]] = {}
-
-    def build(self, scenario: Scenario, daemons: Sequence[Shape], unavailable: Mask, learned: LearnedMemory) -> Supply:
-        offers = Offers(self.market, unavailable)
-        pools = [
-            PoolSupply(pool, self._index(scenario.node_class_of(pool), learned), offers, daemons, self._karpenter)
-            for pool in scenario.pools
-        ]
-        return Supply(self._catalog, self._karpenter, pools)
-
-    def _index(self, node_class: NodeClass, learned: LearnedMemory) -> TypeIndex:
-        identity = node_class.model_dump_json()
-        if identity not in self._indexes:
-            index = TypeIndex(estimate_sizes(self._catalog, node_class, self._karpenter), self.market)
-            self._indexes[identity], self._latest[identity] = index, ({}, index)
-        known = {index: amount for (family, index), amount in learned.items() if family == node_class.ami_family}
-        if known != self._latest[identity][0]:
-            estimated = self._indexes[identity]
-            memory_bytes = estimated.sizes.capacity[MEMORY].copy()
-            memory_bytes[list(known)] = list(known.values())
-            self._latest[identity] = known, estimated.resized(estimated.sizes.with_discovered_memory(memory_bytes))
-        return self._latest[identity][1]
-
-
-def supply_at_start(scenario: Scenario, catalog: Catalog, daemons: Sequence[Shape]) -> Supply:
-    """Karpenter's first estimates, with the outages at 0s known."""
-    builder = SupplyBuilder(catalog, scenario.settings)
-    return builder.build(scenario, daemons, offerings_hit(scenario.settings.outages_at(0), catalog, builder.market), {})

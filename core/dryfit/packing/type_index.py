@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping
 from copy import copy
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
@@ -15,10 +17,17 @@ TENANCIES = ("default", "dedicated")
 
 
 class TypeIndex:
-    def __init__(self, sizes: Sizes, market: Market) -> None:
+    def __init__(self, sizes: Sizes, market: Market, reserved_types: Mapping[str, int] | None = None) -> None:
+        """`reserved_types` gives the type of each capacity reservation, by its id."""
         self.market = market
         self.all = (1 << len(sizes.launchable)) - 1
         self._sets_by_key: dict[str, Mapping[str | None, TypeSet]] = self._market_sets()
+        if reserved_types:
+            by_id = {identity: 1 << type_index for identity, type_index in reserved_types.items()}
+            reserved = reduce(or_, by_id.values())
+            by_key = {"id": by_id, "type": {"default": reserved}, "interruptible": {"false": reserved}}
+            for name, sets in by_key.items():
+                self._sets_by_key[f"{labels.AWS_PREFIX}capacity-reservation-{name}"] = {None: self.all} | sets
         self._passing: dict[tuple[str, Requirement], TypeSet] = {}
         self._distinct: dict[tuple[str, TypeSet], int] = {}
         self._set_sizes(sizes)

@@ -4,12 +4,15 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from dryfit.model.labels import CAPACITY_TYPE, RESERVED
 from dryfit.model.node_classes import NodeClass
+from dryfit.model.overlays import NodeOverlay
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import MEMORY, format_amount
 from dryfit.model.settings import ClusterObject
 from dryfit.packing.offers import Offering
-from dryfit.packing.supply import Supply, SupplyBuilder
+from dryfit.packing.supply import Supply
+from dryfit.packing.supply_builder import SupplyBuilder
 from dryfit.simulation.clock import Alarm, Turn, next_on_grid
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
@@ -31,6 +34,8 @@ class Beliefs:
         self._learned_bytes: dict[tuple[str, int], int] = {}
         self._cache_expiry = Alarm(cluster.clock, Turn.CLOUD, self._learn)
         cluster.applied.listen(self._on_applied)
+        cluster.node_launched.listen(self._on_node_change)
+        cluster.node_terminated.listen(self._on_node_change)
         if cluster.settings.karpenter.learns_capacity:
             cluster.node_ready.listen(self._on_ready)
 
@@ -42,7 +47,9 @@ class Beliefs:
             avoided = np.zeros(cluster.market.usd_per_hour.shape, dtype=np.bool_)
             for offering in self._avoided_until_s:
                 avoided[offering] = True
-            self._supply = self._builder.build(cluster.scenario, cluster.daemons, avoided, self._learned_bytes)
+            self._supply = self._builder.build(
+                cluster.scenario, cluster.daemons, avoided, self._learned_bytes, cluster.live
+            )
         return self._supply
 
     def avoid(self, offerings: Iterable[Offering]) -> None:
@@ -78,8 +85,12 @@ class Beliefs:
         self._learned_bytes = dict(self._reported_bytes)
         self._changed()
 
+    def _on_node_change(self, instance: Instance) -> None:
+        if instance.labels.get(CAPACITY_TYPE) == RESERVED:
+            self._supply = None
+
     def _on_applied(self, item: ClusterObject) -> None:
-        if isinstance(item, NodePool | NodeClass):
+        if isinstance(item, NodePool | NodeClass | NodeOverlay):
             self._supply = None
 
     def _changed(self) -> None:

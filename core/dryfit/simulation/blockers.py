@@ -37,7 +37,7 @@ class BlockerInquiry:
         if blocker := self.candidates.node_blocker(candidate) or self.candidates.pod_blocker(candidate):
             return blocker
         pods = sum(candidate.instance.pods.values())
-        if candidate.consolidatable_s == inf:
+        if candidate.consolidatable_s == inf or candidate.pool.replicas is not None:
             return Blocker(Block.NEVER)
         if pods and candidate.pool.disruption.policy == "WhenEmpty":
             return Blocker(Block.NOT_EMPTY, found=pods)

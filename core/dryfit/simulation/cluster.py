@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import inf
 from typing import Protocol
 
-from dryfit.catalog import Catalog
+from dryfit.catalog import Catalog, market_of
 from dryfit.model.quantities import Resources
 from dryfit.model.scenario import Scenario
 from dryfit.model.settings import ClusterObject
@@ -39,7 +39,7 @@ class Cluster:
         self.scenario = scenario  # with the objects applied so far
         self.settings = scenario.settings
         self.catalog = catalog
-        self.market = catalog.market(self.settings.region, self.settings.zones)
+        self.market = market_of(catalog, self.settings)
         self.clock = Clock()
         self.journal = Journal()
         self.pods = PodTable()

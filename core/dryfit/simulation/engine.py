@@ -16,6 +16,7 @@ from dryfit.simulation.protection import Protection
 from dryfit.simulation.provisioner import Provisioner
 from dryfit.simulation.results import Run
 from dryfit.simulation.scheduler import Scheduler
+from dryfit.simulation.static_pools import StaticPools
 from dryfit.simulation.termination import Terminator
 from dryfit.simulation.workloads import Workloads
 
@@ -35,6 +36,7 @@ class Simulation:
         Scheduler(cluster, protection)
         Provisioner(cluster, beliefs, launcher, protection, skip_idle=skip_idle)
         DisruptionLoop(cluster, beliefs, protection, Commands(cluster, launcher, terminator), skip_idle=skip_idle)
+        StaticPools(cluster, beliefs, launcher, terminator)
         Workloads(cluster)
 
     def advance(self, until_s: float) -> None:

@@ -20,6 +20,7 @@ class Birth(StrEnum):
     PENDING_PODS = "pending pods"
     CONSOLIDATION = "consolidation"
     DRIFT = "drift"
+    STATIC = "static pool"
 
 
 class Death(StrEnum):
@@ -27,6 +28,7 @@ class Death(StrEnum):
     UNDERUTILIZED = "underutilized"
     DRIFTED = "drifted"
     EXPIRED = "expired"
+    SCALED_DOWN = "static pool scaled down"
     INTERRUPTED = "spot interruption"
     ZONE_LOST = "zone lost"
 

@@ -31,6 +31,11 @@ class Order(NamedTuple):
     def of(claim: Claim) -> "Order":
         return Order(claim.supply.name, claim.requirements, claim.types, claim.min_values_relaxed, claim.pods)
 
+    @staticmethod
+    def static(pool: PoolSupply) -> "Order":
+        """A node of a pool with `replicas`, which no pod has a say in."""
+        return Order(pool.name, pool.requirements, pool.types, min_values_relaxed=False)
+
 
 class Launcher:
     def __init__(self, cluster: Cluster, beliefs: Beliefs, cloud: Cloud) -> None:

@@ -4,6 +4,7 @@ from dryfit.formats.convert.common import Identity, count_or_percent, node_expre
 from dryfit.formats.cron import five_fields
 from dryfit.formats.documents import Fields
 from dryfit.formats.redaction import digest
+from dryfit.model.account import ReservationTerm
 from dryfit.model.durations import parse_duration
 from dryfit.model.node_classes import AmiFamily, BlockDevice, NodeClass
 from dryfit.model.pools import Budget, Disruption, Kubelet, NodePool, RequirementGroup
@@ -55,6 +56,10 @@ def node_class(body: Fields, identity: Identity) -> NodeClass:
         kubelet=_kubelet(spec.get("kubelet", {})),
         block_devices=tuple(map(_block_device, spec.get("blockDeviceMappings", ()))),
         raid0=spec.get("instanceStorePolicy") == "RAID0",
+        reservation_terms=tuple(
+            ReservationTerm(**renamed(term, id="id", tags="tags"))
+            for term in spec.get("capacityReservationSelectorTerms", ())
+        ),
         drift_hash=digest(spec),
     )
 

@@ -1,10 +1,10 @@
 """The Scenario document. A new plain field needs its line here and one in `schemas.scenario`."""
 
+from dryfit.formats.convert.account import account, billing, reservation
 from dryfit.formats.convert.common import Identity, count_or_percent, quantity_of, renamed
 from dryfit.formats.documents import Fields
 from dryfit.model.quantities import MEMORY, parse_amount
 from dryfit.model.settings import (
-    BillingSettings,
     Demand,
     Interruption,
     KarpenterSettings,
@@ -33,13 +33,9 @@ def settings(body: Fields, identity: Identity) -> Settings:
         spot=SpotSettings(
             **renamed(spec.get("spot", {}), choice="choice", interruptions_per_node_hour="interruptionsPerNodeHour")
         ),
-        billing=BillingSettings(
-            **renamed(
-                spec.get("billing", {}),
-                control_plane_usd_per_hour="controlPlaneUsdPerHour",
-                node_fee_usd_per_hour="nodeFeeUsdPerHour",
-            )
-        ),
+        billing=billing(spec.get("billing", {})),
+        account=account(spec.get("account", {})),
+        reservations=tuple(map(reservation, spec.get("capacityReservations", ()))),
     )
 
 
@@ -97,6 +93,7 @@ def _nodes(fields: Fields) -> NodeSettings:
             memory="memory",
             attached_enis="attachedENIs",
             eni_growth="eniGrowth",
+            prefix_delegation="prefixDelegation",
             volume_attach_limit="volumeAttachLimit",
             reserved_volume_attachments="reservedVolumeAttachments",
             csi_driver_startup_s="csiDriverStartupTime",

@@ -191,7 +191,7 @@ _SINCE_V1: dict[str, Schema] = {
     "kubelet": KUBELET,
     "capacityReservationSelectorTerms": _terms(
         _RESERVATION_TERM, alone("id", "tags ownerID instanceMatchCriteria"), filled=False
-    ).where(unmodelled("capacity reservations", "nodes are launched and priced as on-demand or spot")),
+    ),
     "networkInterfaces": Loose(List(_INTERFACE, most=150)).where(
         _interfaces_are_whole,
         unique("networkCardIndex", "deviceIndex"),

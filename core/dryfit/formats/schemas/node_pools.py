@@ -3,6 +3,7 @@
 from dryfit.formats.convert.common import AUTO_MODE_GROUP, node_key
 from dryfit.formats.cron import five_fields
 from dryfit.formats.documents import Fields, Path
+from dryfit.formats.limits import MAX_STATIC_NODES
 from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.kubelet import KUBELET
 from dryfit.formats.schemas.labels import (
@@ -152,8 +153,8 @@ def _static_pool(spec: Fields, path: Path, report: Report) -> None:
         return
     if others := sorted(spec.get("limits", {}).keys() - {NODES}):
         report.reject((*path, "limits"), f"a pool with replicas may limit only nodes, not {', '.join(others)}")
-    if spec["replicas"]:
-        report.unmodelled((*path, "replicas"), "static pools", "its nodes are left out, and no pod is placed on it")
+    if spec["replicas"] > MAX_STATIC_NODES:
+        report.error((*path, "replicas"), f"the limit is {MAX_STATIC_NODES:,} nodes", "lower replicas")
 
 
 def _v1beta1_consolidation(disruption: Fields, path: Path, report: Report) -> None:

@@ -8,6 +8,7 @@ from dryfit.formats.convert.common import quantity_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.limits import MAX_DEMAND_STEPS, MAX_DURATION_S, MIN_STEP_S
 from dryfit.formats.report import Report, shown
+from dryfit.formats.schemas.account import ACCOUNT, BILLING, RESERVATIONS
 from dryfit.formats.schemas.labels import metadata, top_level
 from dryfit.formats.schemas.node_classes import FAMILIES
 from dryfit.formats.schemas.rules import unique
@@ -136,6 +137,7 @@ _NODES = Object(
         "measuredMemory": List(_MEASURED_MEMORY).where(unique("instanceType", "amiFamily")),
         "attachedENIs": Number(1),
         "eniGrowth": FLAG,
+        "prefixDelegation": FLAG,
         "volumeAttachLimit": Number(1),
         "reservedVolumeAttachments": COUNT,
         "csiDriverStartupTime": Seconds(),
@@ -148,7 +150,6 @@ _DEMAND = Object(
     needed="workload every",
 ).where(_has_steps)
 _JOB = Object({"workload": TEXT, "runTime": Seconds(positive=True)}, needed="workload runTime")
-_USD = Number(0, 10_000, whole=False)
 _ACTIONS: dict[str, Schema] = {
     "scale": Object({"workload": TEXT, "replicas": COUNT}, needed="workload replicas"),
     "unavailable": Object(
@@ -180,7 +181,9 @@ _SPEC = Object(
         "spot": Object(
             {"choice": Choice("LowestPrice Seeded"), "interruptionsPerNodeHour": Number(0, 10, whole=False)}
         ),
-        "billing": Object({"controlPlaneUsdPerHour": _USD, "nodeFeeUsdPerHour": _USD}),
+        "billing": BILLING,
+        "account": ACCOUNT,
+        "capacityReservations": RESERVATIONS,
         "demand": List(_DEMAND),
         "jobs": List(_JOB),
         "events": List(_EVENT),

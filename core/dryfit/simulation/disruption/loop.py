@@ -136,6 +136,8 @@ class DisruptionLoop:
             if from_s > now_s:
                 survey.next_change_s = min(survey.next_change_s, from_s)
                 continue
+            if candidate.pool.replicas is not None:
+                continue
             if not instance.pods:
                 survey.empty.append(candidate)
             if candidate.pool.disruption.policy != "WhenEmpty":
@@ -173,7 +175,7 @@ class DisruptionLoop:
 
     def _ordered(self, candidates: list[Candidate]) -> list[Candidate]:
         if self._traits.ranks_by_savings:
-            return sorted(candidates, key=lambda c: -c.instance.launch.usd_per_hour / c.rescheduling_cost)
+            return sorted(candidates, key=lambda c: -c.instance.launch.believed_usd_per_hour / c.rescheduling_cost)
         now_s = self._cluster.clock.now_s
         return sorted(candidates, key=lambda candidate: candidate.disruption_cost(now_s))
 

@@ -10,6 +10,7 @@ from dryfit.simulation.disruption.moves import Move, Mover, usd_per_hour
 
 MAX_MERGED_NODES = 100
 MIN_BALANCED_SCORE = 0.5
+_TINY_USD = 1e-15  # an overlay can make a node free
 
 Judge = Callable[[Sequence[Candidate]], Move | Blocker]
 
@@ -76,8 +77,8 @@ def balanced(mover: Mover, candidates: Candidates, *, explain: bool = False) -> 
             if name not in members:
                 members[name] = [candidates.of(instance) for instance in mover.cluster.live if instance.pool == name]
             own = [candidate for candidate in going if candidate.pool.name == name]
-            saved_share = 1 - move.replacement_usd_per_hour / usd_per_hour(going)
-            saving = saved_share * usd_per_hour(own) / usd_per_hour(members[name])
+            saved_share = 1 - move.replacement_usd_per_hour / max(usd_per_hour(going), _TINY_USD)
+            saving = saved_share * usd_per_hour(own) / max(usd_per_hour(members[name]), _TINY_USD)
             disruption = sum(c.rescheduling_cost for c in own) / sum(c.rescheduling_cost for c in members[name])
             if saving / disruption < MIN_BALANCED_SCORE:
                 return Blocker(Block.NOT_WORTH_IT, found=saving / disruption, needed=MIN_BALANCED_SCORE)

@@ -35,7 +35,7 @@ class Move:
 
 
 def usd_per_hour(candidates: Sequence[Candidate]) -> float:
-    return sum(candidate.instance.launch.usd_per_hour for candidate in candidates)
+    return sum(candidate.instance.launch.believed_usd_per_hour for candidate in candidates)
 
 
 def all_spot(candidates: Sequence[Candidate]) -> bool:
@@ -57,6 +57,9 @@ class Mover:
         """Whatever it takes, as for drift."""
         if blocker := self._irreplaceable.get(tuple(candidates)):
             return blocker
+        if (pool := candidates[0].pool).replicas is not None:
+            unplanned = Pass(self.supply, self.cluster.fleet, {})
+            return Move(candidates, unplanned, self, [Order.static(self.supply.by_name[pool.name])])
         plan = self._plan(candidates).run()
         if blocker := self._stranded(plan):
             return self._irreplaceable.setdefault(tuple(candidates), blocker)
@@ -98,9 +101,10 @@ class Mover:
     def hopeful_types(self, pool: PoolSupply, ceiling_usd_per_hour: float, is_spot: bool) -> TypeSet:
         """The types that could end up cheaper than nodes of that price, however the claim is narrowed."""
         no_spot = is_spot and not self.supply.karpenter.spot_to_spot_consolidation
-        if no_spot and pool.allows_spot and labels.CAPACITY_TYPE not in self.cluster.fleet.rulebook.keys_used:
+        may_lose_spot = pool.reservations_left or labels.CAPACITY_TYPE in self.cluster.fleet.rulebook.keys_used
+        if no_spot and pool.allows_spot and not may_lose_spot:
             return 0
-        return pool.selection.cheaper_than(ceiling_usd_per_hour, on_demand_only=no_spot)
+        return pool.selection.cheaper_than(ceiling_usd_per_hour, no_spot=no_spot)
 
     def _plan(self, candidates: Sequence[Candidate]) -> Pass:
         pods: dict[Shape, int] = dict(self.others)
@@ -108,7 +112,7 @@ class Mover:
             for shape, count in candidate.instance.pods.items():
                 pods[shape] = pods.get(shape, 0) + count
         leaving = [*self.homeless.closed, *(candidate.instance for candidate in candidates)]
-        return Pass(self.supply, self.cluster.fleet, pods, leaving)
+        return Pass(self.supply, self.cluster.fleet, pods, leaving, awaits_reservations=False)
 
     def _stranded(self, plan: Pass) -> Blocker | None:
         """Pods that were pending anyway may stay so, and pods of nodes that are going may count on booting ones."""
@@ -139,7 +143,7 @@ class Mover:
         if len(candidates) > 1 and not isinstance(kept, Blocker):
             # Replacing several nodes by one of their own types is a deletion in disguise.
             launches = (candidate.instance.launch for candidate in candidates)
-            same = [launch.usd_per_hour for launch in launches if launch.offering.type_index in kept]
+            same = [launch.believed_usd_per_hour for launch in launches if launch.offering.type_index in kept]
             worst = pool.offers.within(launched_as).worst_launch
             kept = self._below(kept, worst, min(same, default=np.inf), pool, requirements)
         if isinstance(kept, Blocker):

@@ -79,7 +79,7 @@ class Screen:
         supply = mover.supply
         homes = self._homes(spilt[0], supply) if spilt else {pool: pool.types for pool in supply.pools}
         for pool, types in homes.items():
-            if types := types & mover.hopeful_types(pool, launch.usd_per_hour, is_spot):
+            if types := types & mover.hopeful_types(pool, launch.believed_usd_per_hour, is_spot):
                 for resource, amount in zip(self._resources, needed, strict=True):
                     if amount > 0:
                         types &= pool.index.allocatable(resource).at_least(amount + pool.overhead.get(resource, 0))
