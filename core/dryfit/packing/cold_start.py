@@ -1,6 +1,7 @@
 """A cold start: admission, then provisioning passes over an empty cluster."""
 
 from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from dryfit.admission import admit_all
@@ -24,14 +25,14 @@ from dryfit.packing.supply_builder import supply_at_start
 
 def provision(scenario: Scenario, catalog: Catalog | None = None) -> State:
     """Admission, then exactly one pass over all pods at once, with the outages at 0s known."""
-    start = _ColdStart(scenario, catalog or load_catalog())
+    start = ColdStart(scenario, catalog or load_catalog())
     start.run_pass()
     return start.state()
 
 
 def settle(scenario: Scenario, catalog: Catalog | None = None) -> State:
     """Like `provision`, but passes repeat until one places nothing. Pods stay where their pass planned them."""
-    start = _ColdStart(scenario, catalog or load_catalog())
+    start = ColdStart(scenario, catalog or load_catalog())
     while start.run_pass() and start.pending:
         start.join_fleet()
     return start.state()
@@ -43,11 +44,11 @@ class _Launched(NamedTuple):
     launch: Launch
 
 
-class _ColdStart:
+class ColdStart:
     def __init__(self, scenario: Scenario, catalog: Catalog) -> None:
         self._scenario = scenario
         self._admission = admit_all(scenario)
-        self._supply = supply_at_start(scenario, catalog, self._admission.daemons)
+        self.supply = supply_at_start(scenario, catalog, self._admission.daemons)
         self._fleet = Fleet(Rulebook(respect_preferences=scenario.settings.karpenter.preference_policy == "Respect"))
         self._factory = NodeFactory(self._admission.daemons)
         self._requests: dict[tuple[Requirements, TypeSet], LaunchRequest] = {}
@@ -60,7 +61,7 @@ class _ColdStart:
     def run_pass(self) -> bool:
         """Whether any pod got a node."""
         before = sum(self.pending.values())
-        plan = Pass(self._supply, self._fleet, self.pending).run()
+        plan = Pass(self.supply, self._fleet, self.pending).run()
         self.pending = dict(plan.waiting)
         self._refusals = {shape: refusals_of(plan, shape) for shape in plan.waiting}
         for node, shape, count in plan.on_nodes:
@@ -76,16 +77,24 @@ class _ColdStart:
             for shape, count in launched.claim.pods.items():
                 self._fleet.bind(launched.node, shape, count)
         if self._scenario.settings.reservations:
-            self._supply = supply_at_start(self._scenario, self._supply.catalog, self._admission.daemons, self._fleet)
+            self.supply = supply_at_start(self._scenario, self.supply.catalog, self._admission.daemons, self._fleet)
             self._requests.clear()
 
     def _launch_static_pools(self) -> None:
         for pool in self._scenario.pools:
             for _ in range((pool.replicas or 0) - len(list(self._fleet.nodes_by_value(NODEPOOL).get(pool.name, ())))):
-                supply = self._supply.by_name[pool.name]
+                supply = self.supply.by_name[pool.name]
                 if supply.types:
                     self._launch(Claim(0, supply, supply.types))
                     self.join_fleet()
+
+    @property
+    def daemons(self) -> list[Shape]:
+        return self._admission.daemons
+
+    def placed(self) -> list[tuple[Node, Mapping[Shape, int]]]:
+        """Each node with its pods, in the order of the state's nodes."""
+        return [(node, node.pods or claim.pods) for node, claim, _ in self._launched]
 
     def state(self) -> State:
         workloads = {}
@@ -101,12 +110,12 @@ class _ColdStart:
                 refusals=((item.refusal,) if item.refusal else ()) + self._refusals.get(item.shape, ()),
             )
         nodes = tuple(node_state(node, node.pods or claim.pods, launch) for node, claim, launch in self._launched)
-        return State(nodes, workloads, len(nodes), tuple(catalog_warnings(self._scenario, self._supply.catalog)))
+        return State(nodes, workloads, len(nodes), tuple(catalog_warnings(self._scenario, self.supply.catalog)))
 
     def _launch(self, claim: Claim) -> None:
         pool, requirements = claim.supply, claim.requirements
         if (requirements, claim.types) not in self._requests:
-            self._requests[requirements, claim.types] = launch_request(self._supply, pool, requirements, claim.types)
+            self._requests[requirements, claim.types] = launch_request(self.supply, pool, requirements, claim.types)
         request = self._requests[requirements, claim.types]
         if request.missed_floors:
             for shape, count in claim.pods.items():
