@@ -20,7 +20,7 @@ from dryfit.model.settings import matches_any
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.masks import to_indices
 from dryfit.packing.offers import offerings_hit
-from dryfit.packing.supply import SupplyBuilder
+from dryfit.packing.supply_builder import SupplyBuilder
 
 if TYPE_CHECKING:
     import pandas as pd
