@@ -6,12 +6,13 @@ from typing import Any
 
 from dryfit.formats.kinds import KINDS
 from dryfit.formats.limits import MAX_PODS, MAX_PROBLEMS
+from dryfit.formats.namesakes import chosen, identity_of
 from dryfit.formats.ownership import without_owned
 from dryfit.formats.reading import Entry, read, refreshed
 from dryfit.formats.references import Links, References
 from dryfit.formats.report import Note, Report
 from dryfit.formats.timeline import Timeline
-from dryfit.model.base import Named, Source
+from dryfit.model.base import Named
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Manifest, Scenario
 from dryfit.model.settings import Settings
@@ -48,30 +49,24 @@ def assemble(entries: Sequence[Entry], earlier: Sequence[Problem] = ()) -> Scena
 def _read_all(entries: Iterable[Entry], found: Found) -> dict[Entry, Named | Settings]:
     """Each object once, in order of namespace and name."""
     first: dict[tuple[str, str, str], tuple[Entry, Named | Settings]] = {}
+    rivals: dict[tuple[str, str, str], list[Entry]] = {}
     for entry in sorted(entries, key=lambda entry: _order(entry.manifest)):
         manifest, reading = entry.manifest, read(entry.manifest)
         found += [(entry, note) for note in reading.notes]
         if reading.model is None:
             continue
         is_scenario = isinstance(reading.model, Settings)
-        identity = ("", "", manifest.kind) if is_scenario else (manifest.namespace, manifest.name, manifest.kind)
-        other, _ = first.setdefault(identity, (entry, reading.model))
-        if other is not entry and _meaning(other.manifest) != _meaning(manifest):
-            place = f"{other.manifest.source.file}:{other.manifest.source.line}"
-            what = "another Scenario" if is_scenario else "a different object of this kind and name"
-            found.append(
-                (entry, Note("error", ("metadata", "name"), f"there is {what} at {place}", "keep one of them"))
-            )
+        identity = ("", "", manifest.kind) if is_scenario else identity_of(manifest)
+        if (other := first.setdefault(identity, (entry, reading.model))[0]) is not entry:
+            rivals.setdefault(identity, [other]).append(entry)
+    for identity, namesakes in rivals.items():
+        kept = chosen(namesakes, found)
+        first[identity] = kept, read(kept.manifest).model or first[identity][1]
     return dict(first.values())
 
 
 def _order(manifest: Manifest) -> tuple[str, str, str, str, int]:
     return manifest.namespace, manifest.name, manifest.kind, manifest.source.file, manifest.source.line
-
-
-def _meaning(manifest: Manifest) -> object:
-    reading = read(manifest)
-    return reading.model and reading.model.model_copy(update={"source": Source()}), reading.spec
 
 
 def _link(scenario: Scenario, models: Mapping[Entry, Named | Settings], links: Links, found: Found) -> Settings:
