@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -9,3 +10,9 @@ from dryfit.catalog import load_catalog
 def catalog():
     """The frozen us-east-1 catalog that the recordings were made with."""
     return load_catalog(Path(__file__).parent / "recordings" / "catalog")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def scratch_database(tmp_path_factory):
+    """Keeps every test, and every server that one starts, out of the user's own saved scenarios."""
+    os.environ["DRYFIT_DATABASE_URL"] = f"sqlite:///{tmp_path_factory.mktemp('store') / 'scenarios.db'}"
