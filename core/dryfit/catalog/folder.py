@@ -9,28 +9,49 @@ import math
 import re
 import zlib
 from collections.abc import Iterator, Mapping
+from datetime import date
 from pathlib import Path
+from typing import NamedTuple
 
 from dryfit.catalog.assembly import TypeColumns, Zone, assemble, no_offerings, to_columns
 from dryfit.catalog.columns import CAPACITY_TYPES, Catalog
 from dryfit.catalog.ec2 import Row, architecture, to_row
 from dryfit.model.problems import InputError, Problem
 
-_TYPES_FILE = "instance-types.json"
-_OFFERINGS_FILE = "offerings.csv"
-_OFFERING_COLUMNS = ("instance_type", "zone", "zone_id", "capacity_type", "usd_per_hour")
-_LAYOUT = f"a catalog folder holds {_TYPES_FILE} (or {_TYPES_FILE}.gz) and {_OFFERINGS_FILE}"
+TYPES_FILE = "instance-types.json"
+OFFERINGS_FILE = "offerings.csv"
+DATE_FILE = "price-date.txt"
+_LAYOUT = f"a catalog folder holds {TYPES_FILE} (or {TYPES_FILE}.gz) and {OFFERINGS_FILE}"
 _REGION_OF_ZONE = re.compile(r"[a-z]+(?:-[a-z]+)+-[0-9]+")  # Local Zones too: us-west-2-lax-1a
 _GZIP_MAGIC = b"\x1f\x8b"
+
+
+class OfferingRow(NamedTuple):
+    instance_type: str
+    zone: str
+    zone_id: str
+    capacity_type: str
+    usd_per_hour: float
 
 
 def read_folder(folder: Path) -> Catalog:
     if not folder.is_dir():
         raise _error(folder, "no such folder", fix=_LAYOUT)
-    compressed = folder / f"{_TYPES_FILE}.gz"
-    columns = _read_types(compressed if compressed.exists() else folder / _TYPES_FILE)
-    zones = _read_zones(folder / _OFFERINGS_FILE, {name: position for position, name in enumerate(columns["name"])})
-    return assemble(columns, zones, price_date="an unknown date (your own catalog)")
+    compressed = folder / f"{TYPES_FILE}.gz"
+    columns = _read_types(compressed if compressed.exists() else folder / TYPES_FILE)
+    zones = _read_zones(folder / OFFERINGS_FILE, {name: position for position, name in enumerate(columns["name"])})
+    return assemble(columns, zones, price_date=_read_date(folder / DATE_FILE))
+
+
+def _read_date(path: Path) -> str:
+    if not path.exists():
+        return "an unknown date (your own catalog)"
+    text = _read_text(path).strip()
+    try:
+        day = date.fromisoformat(text)
+    except ValueError:
+        raise _error(path, "holds no date", fix="write it as 2026-08-31, or delete the file") from None
+    return f"{day.day} {day:%B %Y}"
 
 
 def _error(path: Path, cause: str, *, line: int = 0, field: str = "", fix: str = "") -> InputError:
@@ -87,22 +108,22 @@ def _read_zones(path: Path, index: Mapping[str, int]) -> list[Zone]:
                 raise _error(path, cause, line=line, fix="keep one row for each offering")
             prices[cell] = float(price)
     if all(zone.usd_per_hour.min() == math.inf for zone in zones.values()):
-        raise _error(path, f"prices none of the types in {_TYPES_FILE}")
+        raise _error(path, f"prices none of the types in {TYPES_FILE}")
     return list(zones.values())
 
 
 def _offering_rows(path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row's line number, and its cells in the order of _OFFERING_COLUMNS."""
+    """Each row's line number, and its cells in the order of OfferingRow._fields."""
     text = _read_text(path)
     separator = max(",;\t", key=text.lstrip().partition("\n")[0].count)
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     rows = (row for row in reader if "".join(row).strip())
     try:
         header = [cell.strip().lower() for cell in next(rows, [])]
-        if missing := [column for column in _OFFERING_COLUMNS if column not in header]:
-            fix = f"start the file with {','.join(_OFFERING_COLUMNS)}"
+        if missing := [column for column in OfferingRow._fields if column not in header]:
+            fix = f"start the file with {','.join(OfferingRow._fields)}"
             raise _error(path, f"no column named {', '.join(missing)}", line=1, fix=fix)
-        positions = [header.index(column) for column in _OFFERING_COLUMNS]
+        positions = [header.index(column) for column in OfferingRow._fields]
         for row in rows:
             if len(row) <= max(positions) or any(row[len(header) :]):
                 raise _error(path, f"{len(row)} cells where the header has {len(header)}", line=reader.line_num)

@@ -1,0 +1,52 @@
+"""`dryfit catalog`."""
+
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from dryfit.advice.wording import counted, listed
+from dryfit.catalog import aws
+from dryfit.catalog.saving import write_folder
+from dryfit.cli import terminal
+from dryfit.cli.out_folder import writing
+
+catalog = typer.Typer(help="Build a catalog of instance types and prices from your AWS account.", no_args_is_help=True)
+
+
+@catalog.command()
+@terminal.exits_on_bad_input
+def refresh(
+    region: Annotated[str, typer.Option("--region", metavar="REGION", help="Such as eu-west-1.")],
+    out: Annotated[
+        Path | None, typer.Option("--out", metavar="FOLDER", help="Where to write it; catalog-REGION unless told.")
+    ] = None,
+) -> None:
+    """Read a region's instance types, offerings and today's prices from AWS, into a folder for --catalog."""
+    folder = out or Path(f"catalog-{region}")
+    listing = _fetch(aws.connect(region), region)
+    with writing(folder):
+        written = write_folder(folder, listing.types, listing.offerings, datetime.now(UTC).date())
+    types = counted(len({each.instance_type for each in listing.offerings}), "instance type")
+    zones = counted(len(written.markets[region].zones), "zone")
+    terminal.print_line(f"Wrote {types} in {zones}, with prices as of {written.price_date}.", "bold")
+    if listing.unpriced:
+        terminal.print_line(f"Left out for want of a price: {listed(listing.unpriced)}.", "yellow")
+    terminal.print_line(f"Use it with --catalog {folder}")
+
+
+def _fetch(clients: aws.Clients, region: str) -> aws.Listing:
+    """A line on standard error for each step, and in a terminal a running count."""
+    console, begun = Console(stderr=True), set[str]()
+    with console.status("Asking AWS") as status:
+
+        def progress(what: str, count: int) -> None:
+            if what not in begun:
+                begun.add(what)
+                console.print(f"Reading {what}")
+            if count % 100 == 0:
+                status.update(f"{count:,} {what}")
+
+        return aws.fetch_listing(clients, region, progress)
