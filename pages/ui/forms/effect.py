@@ -15,7 +15,11 @@ def effect() -> None:
         if result:
             totals = result.plan.totals
             figures = (
-                ("cost", "Monthly cost (estimate)", dollar_range(totals.usd_per_month, totals.max_usd_per_month)),
+                (
+                    "cost",
+                    "Monthly cost, instances only (estimate)",
+                    dollar_range(totals.usd_per_month, totals.max_usd_per_month),
+                ),
                 ("nodes", "Nodes", f"{totals.nodes:,}"),
                 ("running", "Pods running", f"{totals.pods_running:,}"),
                 ("pending", "Pending", f"{totals.pods_pending:,}"),
