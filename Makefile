@@ -2,17 +2,22 @@ PYTHON ?= python3
 WORKERS ?= 2
 MOTO_VERSION := 5.2.7
 BIN := .venv/bin
+KUBERNETES := build/kubernetes
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: run test lint format browser catalog
+.PHONY: run test test-integration lint format browser postgresql catalog
 .NOTPARALLEL:
 
 # Open the dashboard. ARGS go to `dryfit serve`: make run ARGS="k8s/ --port 8600"
 run: .venv/.installed
 	$(BIN)/dryfit serve $(ARGS)
 
-test: lint browser
-	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
+test: lint browser postgresql
+	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal --ignore tests/integration
+
+# `dryfit snapshot` against a real API server on loopback. RECORD=1 renews the replies that `make test` replays.
+test-integration: .venv/.installed-dev $(KUBERNETES)/.installed
+	KUBERNETES_BIN="$(abspath $(KUBERNETES))/bin" RECORD=$(RECORD) $(BIN)/pytest tests/integration
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check
@@ -24,12 +29,26 @@ format: .venv/.installed-dev
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
+# $(call apt-install,PACKAGE,what to say where there is no apt)
+apt-install = { \
+	command -v apt-get >/dev/null || { echo "$(2)" >&2; exit 1; }; \
+	sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
+	$$sudo apt-get update -qq && \
+	$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
+
 browser:
-	@command -v chromium >/dev/null || { \
-		command -v apt-get >/dev/null || { echo "The browser tests need chromium on PATH." >&2; exit 1; }; \
-		sudo=$$([ "$$(id -u)" = 0 ] || echo sudo); \
-		$$sudo apt-get update -qq && \
-		$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium; }
+	@command -v chromium >/dev/null || $(call apt-install,chromium,The browser tests need chromium on PATH.)
+
+# Debian keeps the server's programs off PATH.
+postgresql:
+	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
+		$(call apt-install,postgresql,The store's tests need PostgreSQL's initdb on PATH.)
+
+$(KUBERNETES)/.installed:
+	@command -v micromamba >/dev/null || { echo "The integration tests need micromamba on PATH." >&2; exit 1; }
+	micromamba create --yes --quiet --prefix "$(abspath $(KUBERNETES))" --override-channels --channel conda-forge \
+		"kubernetes-server=1.34" "kubernetes-client=1.34" etcd
+	@touch $@
 
 # Rebuild data/*.parquet. moto is only read, so it stays out of the environment.
 catalog: .venv/.installed

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 import typer
 
+from dryfit.cli.catalog import catalog
 from dryfit.cli.check import check
 from dryfit.cli.compare import compare
 from dryfit.cli.explain import explain
@@ -12,6 +13,7 @@ from dryfit.cli.plan import plan
 from dryfit.cli.report import report
 from dryfit.cli.serve import serve
 from dryfit.cli.simulate import simulate
+from dryfit.cli.snapshot import snapshot
 from dryfit.cli.terminal import exits_on_bad_input
 
 app = typer.Typer(
@@ -21,9 +23,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
-_COMMANDS: tuple[Callable[..., None], ...] = (serve, plan, simulate, check, compare, explain, report)
+_COMMANDS: tuple[Callable[..., None], ...] = (serve, plan, simulate, check, compare, explain, report, snapshot)
 for command in _COMMANDS:
     app.command()(exits_on_bad_input(command))
+app.add_typer(catalog, name="catalog")
 
 
 def main() -> None:

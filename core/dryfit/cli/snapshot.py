@@ -1,0 +1,65 @@
+"""`dryfit snapshot`."""
+
+import shlex
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dryfit.advice.wording import counted
+from dryfit.cli import terminal
+from dryfit.cli.out_folder import writing
+from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.model.problems import InputError
+from dryfit.snapshot.resources import SNAPSHOT_FILE
+from dryfit.snapshot.taking import Snapshot, take_snapshot
+
+
+def snapshot(
+    context: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The kubeconfig context to read, if not the current one.")
+    ] = None,
+    out: Annotated[
+        Path, typer.Option(metavar="FILE", help="The file to write, or - for standard output.", readable=False)
+    ] = Path(SNAPSHOT_FILE),
+) -> None:
+    """Read a cluster with your kubectl, changing nothing, into a file without secrets or env values."""
+    is_piped = str(out) == "-"
+    if not is_piped:
+        _check_writable(out)  # before the reading, which may be long
+    taken = _take(context)
+    terminal.print_problems(taken.warnings)
+    if is_piped:
+        terminal.print_data(taken.text)
+        return
+    with writing(out):
+        taken.write(out)
+    terminal.print_rows(("Kind", "Objects"), ((kind, f"{count:,}") for kind, count in taken.counts.items() if count))
+    terminal.print_line(f"\nWrote {counted(sum(taken.counts.values()), 'object')} to {out}, without env values.")
+    terminal.print_line(f"Upload it on the page Your cluster, or run: dryfit serve {shlex.quote(str(out))}")
+
+
+def _take(context: str | None) -> Snapshot:
+    with watching("Reading the cluster") as (progress, cancelled):
+
+        def stop_if_cancelled() -> None:
+            if cancelled():
+                raise typer.Exit(EXIT_INTERRUPTED)
+
+        def advance(share: float) -> None:
+            stop_if_cancelled()
+            progress(share)
+
+        try:
+            return take_snapshot(context, advance)
+        except InputError:
+            stop_if_cancelled()  # Ctrl-C ends kubectl too, which is no fault of the cluster
+            raise
+
+
+def _check_writable(out: Path) -> None:
+    with writing(out):
+        if out.exists() and not out.is_file():
+            raise typer.BadParameter(f"{out} is not a file; name one, or - for standard output", param_hint="--out")
+        tempfile.TemporaryFile(dir=out.resolve().parent).close()

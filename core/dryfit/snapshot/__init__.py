@@ -1,0 +1,1 @@
+"""Reading a live cluster through the user's own kubectl."""

@@ -1,0 +1,96 @@
+"""A cluster's objects as one file that dryfit reads."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable, Iterator, Set
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from dryfit.formats.limits import MAX_BYTES
+from dryfit.model.problems import InputError, Problem
+from dryfit.snapshot.kubectl import Kubectl, NotListedError, failure
+from dryfit.snapshot.resources import RESOURCES, Resource
+from dryfit.snapshot.scrubbing import scrubbed
+
+_LISTS_AT_ONCE = 4  # each kubectl may spend a second on fetching a token
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    text: str  # a JSON List, an object to a line
+    counts: dict[str, int]  # for each kind that could be listed
+    warnings: tuple[Problem, ...]
+
+    def write(self, file: Path) -> None:
+        """All or nothing, and readable by its owner alone."""
+        file = file.resolve()
+        descriptor, draft = tempfile.mkstemp(dir=file.parent, prefix=".dryfit-")
+        try:
+            with os.fdopen(descriptor, "wb") as stream:
+                stream.write(self.text.encode())
+                stream.flush()
+                os.fsync(descriptor)
+            Path(draft).replace(file)
+        finally:
+            Path(draft).unlink(missing_ok=True)
+
+
+def take_snapshot(context: str | None = None, progress: Callable[[float], None] = lambda _: None) -> Snapshot:
+    """Reads kubectl's current cluster, or that of `context`. Raises InputError if there is nothing to be had."""
+    if context is not None and not context.strip():
+        # An unset shell variable, most likely, and kubectl would take the current cluster for it.
+        raise failure("the context is empty", "name one, or leave out --context to read the current cluster")
+    kubectl = Kubectl(context)
+    served = kubectl.served()
+    wanted = [each for each in RESOURCES if each.name in served]
+    warnings = list(_not_served(served))
+    lines: list[str] = []
+    counts: dict[str, int] = {}
+    with ThreadPoolExecutor(_LISTS_AT_ONCE) as pool:
+        for index, listed in enumerate(pool.map(partial(_listed, kubectl), wanted)):
+            if isinstance(listed, Problem):
+                warnings.append(listed)
+            else:
+                counts[wanted[index].kind] = len(listed)
+                lines += listed
+            progress((index + 1) / len(wanted))
+    if not lines:
+        fix = "use a context that may list these kinds in all namespaces"
+        raise InputError([*warnings, *failure("nothing could be read from the cluster", fix).problems])
+    text = '{"apiVersion":"v1","kind":"List","items":[\n' + ",\n".join(lines) + "\n]}\n"
+    if len(text) > MAX_BYTES:
+        cause = f"the snapshot is larger than the {MAX_BYTES >> 20} MB that dryfit reads"
+        warnings.append(Problem(cause=cause, fix="take out the kinds or namespaces that you do not need"))
+    return Snapshot(text, counts, tuple(warnings))
+
+
+def _listed(kubectl: Kubectl, resource: Resource) -> list[str] | Problem:
+    try:
+        return [json.dumps(scrubbed(body), separators=(",", ":")) for body in kubectl.objects(resource.name)]
+    except NotListedError as error:
+        if error.is_forbidden:
+            fix = f"ask for a ClusterRole that allows `list` on {resource.name}"
+            return _left_out(resource, "you are forbidden to list it across the cluster", fix)
+        return _left_out(resource, f"the cluster could not list it (kubectl says: {error})", "try again later")
+
+
+def _not_served(served: Set[str]) -> Iterator[Problem]:
+    # EKS Auto Mode and v1alpha5 have kinds of their own in place of some.
+    replaced = {"EC2NodeClass"} if "nodeclasses.eks.amazonaws.com" in served else set()
+    if "provisioners.karpenter.sh" in served:
+        replaced |= {"NodePool", "EC2NodeClass", "NodeClaim"}
+    for each in RESOURCES:
+        if each.name in served or each.kind in replaced:
+            continue
+        if each.origin == "karpenter":
+            fix = "check --context, or, if Karpenter is yet to be installed, add your own manifests"
+            yield _left_out(each, f"the cluster has no CRD {each.name}", fix)
+        elif each.origin == "kubernetes":
+            yield _left_out(each, f"the cluster does not serve {each.name}", "")
+
+
+def _left_out(resource: Resource, reason: str, fix: str) -> Problem:
+    return Problem(object=resource.kind, cause=f"{reason}, so the snapshot lacks {resource.gives}", fix=fix)

@@ -1,0 +1,66 @@
+"""Your cluster: start from what is running."""
+
+import pandas as pd
+import streamlit as st
+
+from dryfit.snapshot.resources import PLAIN_COMMAND, SNAPSHOT_FILE, gaps, inventory
+from pages.ui import editor, files, layout, session, summary, widgets
+
+_UPLOADS_KEY = "cluster-uploads-so-far"
+
+
+def _upload_key() -> str:
+    """A new key empties the box, so that the server keeps no second copy of a large file."""
+    return f"cluster-upload-{st.session_state.get(_UPLOADS_KEY, 0)}"
+
+
+def _take_upload() -> None:
+    opened = files.as_one_text([(file.name, file.getvalue()) for file in st.session_state[_upload_key()]])
+    if opened.text:
+        session.set_text(opened.text, title="your cluster's snapshot")
+    session.report_unread_files(opened.unread)
+    st.session_state[_UPLOADS_KEY] = st.session_state.get(_UPLOADS_KEY, 0) + 1
+
+
+layout.header("Your cluster", "How do I start from the nodes and pods that are running now?")
+
+reading, upload = st.columns(2, gap="large")
+with reading:
+    st.subheader("1. Take a snapshot", anchor=False)
+    st.code("dryfit snapshot", language=None)
+    st.markdown(
+        f"It runs your `kubectl`, only reads, and writes `{SNAPSHOT_FILE}`. It never asks for Secrets or ConfigMaps, "
+        "and removes `env` values. Add `--context NAME` for another cluster than the current one."
+    )
+    with st.expander("With kubectl alone", key="plain-kubectl"):
+        st.code(PLAIN_COMMAND, language=None, wrap_lines=True)
+        st.markdown(
+            "This file **does hold your `env` values**, so take care where it goes. "
+            "If kubectl says that the server has no such resource type, take that one out of the list."
+        )
+with upload:
+    st.subheader("2. Upload it", anchor=False)
+    st.file_uploader(
+        f"{SNAPSHOT_FILE}, or any kubectl output as JSON or YAML",
+        accept_multiple_files=True,
+        key=_upload_key(),
+        on_change=_take_upload,
+    )
+    st.caption("It replaces the scenario. **Undo**, in the sidebar, brings the old one back.")
+    editor.unread_files()
+
+result = layout.current_result()
+if result is None:
+    st.stop()
+
+st.subheader("What was read", anchor=False)
+counts, settings = result.scenario.counts(), result.scenario.settings
+if "Node" not in counts:
+    st.info("The scenario holds no Node, so plans start from an empty cluster.", icon=":material/info:")
+else:
+    summary.headline(result.plan.totals, result.plan.price_note, is_wide=True)
+    zones = ", ".join(settings.zones) or "the region's first three zones"
+    widgets.note(f"Planned for {settings.region} ({zones}), as Karpenter {settings.karpenter.version} would.")
+    for gap in gaps(result.scenario):
+        st.warning(gap, icon=":material/warning:")
+widgets.table(pd.DataFrame(inventory(counts)), name="objects-read")
