@@ -43,12 +43,17 @@ def open_linked_version() -> None:
     if (version_id := st.query_params.get(LINK_PARAMETER)) is not None:
         with reporting("This link cannot be opened"):
             open_version(version_id.strip())
-            del st.query_params[LINK_PARAMETER]
+        del st.query_params[LINK_PARAMETER]
     # One slot whether or not there is a notice, so that the page below keeps its place.
     slot = st.empty()
-    if notice := st.session_state.pop(_NOTICE_KEY, None):
-        with slot.container(key="notice"):
-            widgets.card(*notice)
+    if notice := st.session_state.get(_NOTICE_KEY):
+        title, points, tone = notice
+        with slot.container(key="notice", horizontal=True, vertical_alignment="center", wrap=False):
+            widgets.card(title, points, tone)
+            if tone == "good":
+                _dismiss()
+            else:
+                st.button("Dismiss", key="dismiss-notice", on_click=_dismiss, type="tertiary")
 
 
 def sidebar_controls() -> None:
@@ -84,6 +89,7 @@ def open_version(version_id: str) -> None:
     version, text = store().open(version_id)
     session.set_text(text, title=title_of(version), summary=f"Saved {byline(version)}.")
     _origins[session.history()] = _Origin(version, text)
+    _dismiss()
 
 
 def follow_scenario(scenario_id: str) -> None:
@@ -109,7 +115,7 @@ def byline(version: "Version") -> str:
 
 
 def notify(title: str, sentence: str = "", remedy: str = "", tone: widgets.Tone = "good") -> None:
-    """From a callback: shown once, at the top of the page."""
+    """Shown at the top of the page: good news once, anything else until it is dismissed."""
     st.session_state[_NOTICE_KEY] = (title, [(sentence, remedy)] if sentence else [], tone)
 
 
@@ -127,6 +133,10 @@ def reporting(failure: str) -> Iterator[None]:
         place = f"Line {problem.line}: " if problem.line else ""
         remedy = "Mend the text first: where it cannot be read, secrets cannot be taken out."
         notify(failure, f"{place}{problem.cause}.", remedy, "error")
+
+
+def _dismiss() -> None:
+    st.session_state.pop(_NOTICE_KEY, None)
 
 
 def _create(name_key: str) -> None:

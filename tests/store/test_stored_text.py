@@ -1,0 +1,82 @@
+"""What is stored: no secret, the user's own layout elsewhere, and the same numbers."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+import yaml
+
+from dryfit import advice
+from dryfit.formats import loads
+from dryfit.model.problems import InputError
+from dryfit.store import Store
+from dryfit.store.stored_text import FORMAT_VERSION, to_stored
+from tests.advice.small_cluster import POOL, deployment, manifests
+
+SECRET = "must-not-be-kept"
+WEB = deployment().replace("image: web,", f"image: web, env: [{{name: TOKEN, value: {SECRET}}}],")
+KEY = f"apiVersion: v1\nkind: Secret\nmetadata: {{name: key}}\nstringData: {{key: {SECRET}}}\n"
+OBJECTS = [yaml.safe_load(each) for each in (POOL, WEB, KEY)]
+COPY = f"annotations: {{kubectl.kubernetes.io/last-applied-configuration: {SECRET}}}, namespace"
+HIDING_PLACES = {
+    "documents": manifests(POOL, WEB, KEY),
+    "Windows": "\ufeff" + manifests("# é🛒\n" + POOL, WEB).replace("\n", "\r\n"),
+    "JSON list": json.dumps({"apiVersion": "v1", "kind": "List", "items": OBJECTS}),
+    "JSON in a row": "// notes\n" + "".join(map(json.dumps, OBJECTS)),
+    "YAML list": yaml.safe_dump({"apiVersion": "v1", "kind": "List", "items": OBJECTS}),
+    "typed list": manifests(
+        POOL, WEB, f"apiVersion: v1\nkind: SecretList\nitems:\n- {{metadata: {{name: a}}, data: {{a: {SECRET}}}}}\n"
+    ),
+    "annotation": manifests(POOL, deployment().replace("namespace", COPY)),
+    "comment beside it": manifests(POOL, WEB, f"{KEY}# was {SECRET}\n"),
+    "repeated key": manifests(POOL, WEB, KEY + "stringData: {}\n"),
+    "merged over": manifests(POOL, WEB, f"kind: Secret\n<<: {{data: {{a: {SECRET}}}}}\ndata: {{}}\n"),
+    "borrowed anchor": manifests(KEY.replace("{name: key}", "&shared {name: key}"), WEB, POOL)
+    + "---\napiVersion: v1\nkind: Namespace\nmetadata: *shared\n",
+}
+
+
+@pytest.mark.parametrize("place", HIDING_PLACES)
+def test_a_secret_is_left_out_and_the_numbers_stay(place, catalog):
+    text = HIDING_PLACES[place]
+    stored = to_stored(text)
+    assert SECRET in text
+    assert SECRET not in stored
+    assert to_stored(stored) == stored
+    before, after = loads(text), loads(stored)
+    assert [each.body for each in after.manifests] == [each.body for each in before.manifests]
+    assert advice.plan(after, catalog).totals.nodes == 3
+
+
+def test_documents_with_no_secret_stay_as_typed():
+    above = "# Our pool 🛒\n\n" + POOL.replace("name: general", "name:   'general'  # agreed") + "---\n# The shop\n"
+    below = "---\n\n# The rest\n" + deployment("other").replace(
+        "{app: web}}\n    spec", "{app: web, env: a}}\n    spec"
+    )
+    assert to_stored(above + deployment() + below) == above + deployment() + below
+    stored = to_stored(above + WEB + below)
+    assert stored.startswith(above)
+    assert stored.endswith(below)
+
+
+def test_a_text_that_cannot_be_parsed_is_refused():
+    with pytest.raises(InputError, match="not valid YAML"):
+        to_stored(manifests(POOL, KEY + "broken: ["))
+
+
+@pytest.mark.parametrize("format_version", range(1, FORMAT_VERSION + 1))
+def test_the_sample_of_each_format_still_opens(format_version, tmp_path, catalog):
+    """The samples are what users have on disk: add one for a new format, and never change an old one."""
+    sample = Path(__file__).with_name(f"format-{format_version}")
+    with closing(sqlite3.connect(tmp_path / "old.db")) as connection:
+        connection.executescript((sample / "database.sql").read_text())
+    store = Store(f"sqlite:///{tmp_path / 'old.db'}")
+    (latest,) = store.latest()
+    texts = [store.open(version.id)[1] for version in store.history(latest.scenario_id)]
+    assert (latest.name, latest.author, latest.number) == ("Shop", "planner@example.com", 2)
+    assert texts[0] == (sample / "stored.yaml").read_text()
+    assert [advice.plan(loads(text), catalog).totals.nodes for text in texts] == [3, 2]
+    assert store.save(latest, texts[1]).version.number == 3
+    store.close()
