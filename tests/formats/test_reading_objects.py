@@ -117,10 +117,10 @@ def test_an_autoscaler_bounds_the_starting_count(written, wanted):
     assert replicas(controller(replicas=written), AUTOSCALER) == {"default/web": wanted}
 
 
-def test_an_object_given_twice_counts_once_or_is_an_error():
+def test_an_object_given_twice_counts_once():
     assert replicas(DEPLOYMENT, changed(DEPLOYMENT, "metadata/namespace", "default")) == {"default/web": 3}
-    with pytest.raises(InputError, match=r"pasted:2: .* at pasted:1"):
-        read(DEPLOYMENT, controller(replicas=4))
+    assert replicas(DEPLOYMENT, controller(replicas=40)) == {"default/web": 40}
+    assert "is at pasted:2" in str(read(DEPLOYMENT, controller(replicas=40)).warnings[0])
 
 
 def test_another_projects_kind_of_the_same_name_is_skipped():

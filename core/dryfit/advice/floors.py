@@ -7,6 +7,7 @@ from dryfit.advice.patches import REQUIREMENTS as REQUIREMENTS
 from dryfit.advice.patches import scenario_patch
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch, Set
+from dryfit.formats.namesakes import precedence
 from dryfit.model.labels import stable_key
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
@@ -38,8 +39,9 @@ def with_floors_changed(pool: NodePool, **fields: object) -> NodePool:
 
 
 def pool_body(scenario: Scenario, name: str) -> Mapping[str, Any] | None:
-    """None for a pool that only an event brings."""
-    return next((m.body for m in reversed(scenario.manifests) if (m.kind, m.name) == ("NodePool", name)), None)
+    """None for a pool that only an event brings, or a Provisioner."""
+    copies = [m for m in scenario.manifests if (m.kind, m.name) == ("NodePool", name)]
+    return max(copies, key=precedence).body if copies else None
 
 
 def written_requirements(body: Mapping[str, Any]) -> Iterator[tuple[Path, Mapping[str, Any]]]:

@@ -9,6 +9,7 @@ from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_text
 from dryfit.formats.kubectl_out import whole_object
 from dryfit.formats.loading import loads
+from dryfit.formats.namesakes import READ_AS, identity_of, precedence
 from dryfit.formats.reading import mapping_at
 from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD, GROUPS_FIELD
 from dryfit.model.labels import NODEPOOL
@@ -22,13 +23,14 @@ SHARED_LABEL = "nodepool-set"  # on the nodes of all the pools that one pool bec
 
 
 def pool_yaml(scenario: Scenario, name: str) -> str:
-    return whole_object(pool_body(scenario, name) or {})
+    copies = (each for each in scenario.manifests if identity_of(each) == ("", name, "NodePool"))
+    return whole_object(max(copies, key=precedence).body)
 
 
 def text_with_pool(text: str, name: str, edited: str, file: str) -> str:
     """`text` with the NodePools of `edited` in place of the one called `name`. Raises InputError."""
     manifests = loads(edited, file).manifests
-    if {each.kind for each in manifests} != {"NodePool"}:
+    if {READ_AS.get(each.kind, each.kind) for each in manifests} != {"NodePool"}:
         cause = "only NodePools can be edited here, and at least one must stay"
         raise InputError([Problem(severity="error", file=file, cause=cause, fix="make this change on the Plan page")])
     renamed = [] if name in {each.name for each in manifests} else [Patch.delete("NodePool", "", name)]

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from dryfit.formats.assembly import build_scenario
 from dryfit.formats.kubectl_out import changed_object, whole_object
+from dryfit.formats.namesakes import READ_AS
 from dryfit.formats.patches import Append, Operation, Patch, Remove, Set, apply_patches
 from dryfit.formats.reading import manifest_of
 from dryfit.formats.redaction import restore
@@ -35,7 +36,7 @@ def patch_text(text: str, patches: Iterable[Patch], name: str = "pasted") -> str
     patches = tuple(patches)
     kinds = {patch.kind for patch in patches}
     source = ManifestText(text, name)
-    found = [(place, body) for place, body in source.objects() if body["kind"] in kinds]
+    found = [(place, body) for place, body in source.objects() if kinds & {body["kind"], READ_AS.get(body["kind"])}]
     manifests = [manifest_of(body, Source(file=name)).model_copy(update={"body": body}) for _, body in found]
     changed, created = apply_patches(manifests, patches)
     # A patch may be built from a scenario's manifests, where hashes stand for the `env` values.

@@ -3,11 +3,14 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
-from dryfit.formats.convert import karpenter, policies, settings, workloads
+from dryfit.formats.convert import karpenter, keda, overlays, policies, provisioners, settings, workloads
 from dryfit.formats.convert.common import Identity
 from dryfit.formats.documents import Fields
+from dryfit.formats.schemas import keda as keda_schemas
 from dryfit.formats.schemas import node_classes, node_pools, scaling, scenario, storage
+from dryfit.formats.schemas import overlays as overlay_schemas
 from dryfit.formats.schemas import policies as policy_schemas
+from dryfit.formats.schemas import provisioners as provisioner_schemas
 from dryfit.formats.schemas import workloads as workload_schemas
 from dryfit.formats.schemas.structure import Schema
 from dryfit.model.base import Named
@@ -47,6 +50,12 @@ KINDS = {
         "node_classes",
         older={"karpenter.k8s.aws/v1beta1": node_classes.NODE_CLASS_V1BETA1},
     ),
+    "NodeOverlay": Kind("karpenter.sh/v1alpha1", overlay_schemas.NODE_OVERLAY, overlays.node_overlay, "overlays"),
+    "Provisioner": Kind("karpenter.sh/v1alpha5", provisioner_schemas.PROVISIONER, provisioners.provisioner, "pools"),
+    "AWSNodeTemplate": Kind(
+        "karpenter.k8s.aws/v1alpha1", provisioner_schemas.NODE_TEMPLATE, provisioners.node_template, "node_classes"
+    ),
+    "NodeClass": Kind("eks.amazonaws.com/v1", node_classes.AUTO_MODE_CLASS, karpenter.auto_mode_class, "node_classes"),
     "Deployment": _workload("apps/v1", workload_schemas.DEPLOYMENT, workloads.replicated),
     "ReplicaSet": _workload("apps/v1", workload_schemas.REPLICA_SET, workloads.replicated),
     "StatefulSet": _workload("apps/v1", workload_schemas.STATEFUL_SET, workloads.replicated),
@@ -73,6 +82,9 @@ KINDS = {
         "autoscalers",
         is_namespaced=True,
         older={"autoscaling/v1": scaling.AUTOSCALER_V1},
+    ),
+    "ScaledObject": Kind(
+        "keda.sh/v1alpha1", keda_schemas.SCALED_OBJECT, keda.scaled_object, "autoscalers", is_namespaced=True
     ),
     "PodDisruptionBudget": Kind(
         "policy/v1", scaling.DISRUPTION_BUDGET, workloads.disruption_budget, "disruption_budgets", is_namespaced=True

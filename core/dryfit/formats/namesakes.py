@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from dryfit.formats.reading import Entry, read
+from dryfit.formats.redaction import redact
 from dryfit.formats.report import Note
 from dryfit.model.base import Source
 from dryfit.model.scenario import Manifest
@@ -18,7 +19,7 @@ def identity_of(manifest: Manifest) -> tuple[str, str, str]:
 
 def precedence(manifest: Manifest) -> tuple[bool, int, str]:
     """The highest counts: a current kind, then the fullest text. Where an object stands plays no part."""
-    text = json.dumps(manifest.body, sort_keys=True, default=str)
+    text = json.dumps(redact(dict(manifest.body)), sort_keys=True, default=str)
     return manifest.kind not in READ_AS, len(text), text
 
 
@@ -31,10 +32,11 @@ def chosen(namesakes: Sequence[Entry], found: list[tuple[Entry, Note]]) -> Entry
     else:
         cause = f"a different {kept.manifest.kind} of this name is at {place}, and only that one counts"
         note = Note("warning", ("metadata", "name"), cause, "keep one of them, or rename one")
-    found += [(entry, note) for entry in namesakes if _meaning(entry.manifest) != _meaning(kept.manifest)]
+    found += [(entry, note) for entry in namesakes if meaning(entry.manifest) != meaning(kept.manifest)]
     return kept
 
 
-def _meaning(manifest: Manifest) -> object:
+def meaning(manifest: Manifest) -> object:
+    """Equal for copies that differ in nothing that dryfit models."""
     reading = read(manifest)
     return reading.model and reading.model.model_copy(update={"source": Source()}), reading.spec

@@ -1,16 +1,29 @@
 """A change to one object, as a value."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from dryfit.formats.auto_mode import with_own_keys
 from dryfit.formats.documents import Fields, Path, format_path
 from dryfit.formats.kinds import KINDS, kind_of
+from dryfit.formats.namesakes import READ_AS, meaning, precedence
 from dryfit.formats.redaction import digest
 from dryfit.formats.report import shown
 from dryfit.model.problems import InputError, Problem
 from dryfit.model.scenario import Manifest
 from dryfit.model.spelling import did_you_mean
+
+# By the kind that an object is written as: where it keeps each field of the kind that it is read as.
+_MOVED_FIELDS: dict[str, dict[Path, Path]] = {
+    "Provisioner": {
+        ("spec", "limits"): ("spec", "limits", "resources"),
+        ("spec", "weight"): ("spec", "weight"),
+        ("spec", "template", "metadata", "labels"): ("spec", "labels"),
+        ("spec", "template", "spec", "requirements"): ("spec", "requirements"),
+        ("spec", "template", "spec", "kubelet"): ("spec", "kubeletConfiguration"),
+    }
+}
 
 
 @dataclass(frozen=True)
@@ -77,7 +90,7 @@ class Patch:
             if not operation.path:
                 raise self.error("a change needs the path of a field")
             result = self._changed(result, operation, 0)
-        return result
+        return with_own_keys(result) if self.kind == "NodePool" and self.operations else result
 
     def _changed(self, node: Any, operation: Operation, depth: int) -> Any:
         path = operation.path
@@ -115,7 +128,7 @@ class Outcome(NamedTuple):
 
 
 def apply_patches(manifests: Sequence[Manifest], patches: Iterable[Patch]) -> Outcome:
-    """In order. Every copy of an object is patched, and goes by the name that it had at first."""
+    """In order. An object goes by the name that it had at first. Of several copies, those that count are patched."""
     bodies: list[Mapping[str, Any] | None] = [manifest.body for manifest in manifests]
     positions: dict[tuple[str, str, str], list[int]] = {}
     for position, manifest in enumerate(manifests):
@@ -123,7 +136,8 @@ def apply_patches(manifests: Sequence[Manifest], patches: Iterable[Patch]) -> Ou
         if manifest.kind not in KINDS or kind_of({"kind": manifest.kind, **manifest.body}):
             positions.setdefault(_identity(manifest), []).append(position)
     results: dict[int, Fields | None] = {}
-    for patch in patches:
+    for asked in patches:
+        patch = _for_written_kind(asked, positions)
         identity = _identity(patch)
         found = [position for position in positions.get(identity, ()) if bodies[position] is not None]
         if not found:
@@ -134,12 +148,41 @@ def apply_patches(manifests: Sequence[Manifest], patches: Iterable[Patch]) -> Ou
                 )
             found = positions[identity] = [len(bodies)]
             bodies.append(None)
-        for position in found:
-            bodies[position] = results[position] = patch.applied_to(bodies[position])
+        if len(found) > 1 and patch.operations and patch.body is None:
+            changes = _in_copies(patch, {at: manifests[at].model_copy(update={"body": bodies[at]}) for at in found})
+        else:
+            changes = {position: patch.applied_to(bodies[position]) for position in found}
+        for position, body in changes.items():
+            bodies[position] = results[position] = body
     return Outcome(
         {p: body for p, body in sorted(results.items()) if p < len(manifests) and not is_same(body, manifests[p].body)},
         [body for p, body in results.items() if p >= len(manifests) and body is not None],
     )
+
+
+def _for_written_kind(patch: Patch, present: Container[tuple[str, str, str]]) -> Patch:
+    """A change to a pool or class that is written as another kind, in that kind's fields."""
+    kinds = (old for old, new in READ_AS.items() if new == patch.kind and (old, "", patch.name) in present)
+    if patch.body is not None or _identity(patch) in present or not (kind := next(kinds, None)):
+        return patch
+    operations = []
+    for operation in patch.operations:
+        moves = _MOVED_FIELDS.get(kind, {}).items()
+        paths = (old + operation.path[len(new) :] for new, old in moves if operation.path[: len(new)] == new)
+        if not (path := next(paths, None)):
+            cause = f"it is written as kind {kind}, which has no such field"
+            raise patch.error(cause, f"migrate it to kind {patch.kind}", operation.path)
+        operations.append(replace(operation, path=path))
+    return replace(patch, kind=kind, operations=tuple(operations))
+
+
+def _in_copies(patch: Patch, copies: Mapping[int, Manifest]) -> dict[int, Fields | None]:
+    counted = max(copies.values(), key=precedence)
+    changes = {at: patch.applied_to(copy.body) for at, copy in copies.items() if meaning(copy) == meaning(counted)}
+    after = {at: copy.model_copy(update={"body": changes.get(at, copy.body)}) for at, copy in copies.items()}
+    if max(after, key=lambda at: precedence(after[at])) not in changes:
+        raise patch.error("it is given more than once, and another copy would count after this change", "keep one")
+    return changes
 
 
 def is_same(one: object, other: object) -> bool:

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dryfit.formats.documents import Fields
+from dryfit.formats.documents import Fields, Path
 from dryfit.formats.limits import MAX_DEPTH
 from dryfit.formats.yaml_in import too_deep
 
@@ -21,6 +21,7 @@ COPIES = (
     "objectset.rio.cattle.io/applied",
 )
 _HIDDEN_KEYS = frozenset({"env", "managedFields", *COPIES})
+_VALUE_DIGITS = 2  # one guess in 256 fits, so that a match does not confirm a password
 _encode = json.JSONEncoder(sort_keys=True, default=str, check_circular=False).encode
 
 
@@ -58,48 +59,66 @@ def holds_hash(text: str) -> bool:
 
 def restore(value: Any, original: Any) -> Any:
     """`value` with each hash that came from `original` turned back into what it stood for."""
-    dropped = dict(_dropped(original, redact(original)))
-    return _replaced(value, dropped) if dropped else value
+    by_place = dict(_dropped(original, redact(original), ()))
+    by_marker = {marker: hidden for (_, marker), hidden in by_place.items()}
+
+    def replaced(part: Any, place: Path) -> Any:
+        if isinstance(part, dict):
+            return {key: replaced(item, (*place, key)) for key, item in part.items()}
+        if isinstance(part, list):
+            return [replaced(item, (*place, _step(index, item))) for index, item in enumerate(part)]
+        # Two values can share a hash, so the place decides first.
+        return by_place.get((place, part), by_marker.get(part, part)) if isinstance(part, str) else part
+
+    return replaced(value, ()) if by_place else value
 
 
-def _dropped(original: Any, kept: Any) -> Iterator[tuple[str, Any]]:
+def _dropped(original: Any, kept: Any, place: Path) -> Iterator[tuple[tuple[Path, str], Any]]:
     if kept is original:
         return
     if isinstance(kept, str):
-        yield kept, original
-    elif isinstance(kept, dict | list):
-        for step, item in kept.items() if isinstance(kept, dict) else enumerate(kept):
-            yield from _dropped(original[step], item)
+        yield (place, kept), original
+    elif isinstance(kept, dict):
+        for key, item in kept.items():
+            yield from _dropped(original[key], item, (*place, key))
+    elif isinstance(kept, list):
+        for index, item in enumerate(kept):
+            yield from _dropped(original[index], item, (*place, _step(index, item)))
 
 
-def _replaced(value: Any, dropped: Fields) -> Any:
-    if isinstance(value, dict):
-        return {key: _replaced(item, dropped) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_replaced(item, dropped) for item in value]
-    return dropped.get(value, value) if isinstance(value, str) else value
+def _step(index: int, item: object) -> str | int:
+    """A list's entry by its name, which stays when others come and go."""
+    return str(item["name"]) if isinstance(item, dict) and "name" in item else index
 
 
 def _hide(key: str, value: Any) -> Any:
     if key == "managedFields":
         return None  # no secret, but half of a dump
     if key != "env":
-        return _marker(value)
+        return _marker(key, value)
     if isinstance(value, list):
-        return [_hide_variable(item) if isinstance(item, dict) else _marker(item) for item in value]
+        return [_hide_variable(item) if isinstance(item, dict) else _marker(at, item) for at, item in enumerate(value)]
     # A label or a tag may be called `env` too, so text stays unless it assigns something.
     return _hide_values(value) if isinstance(value, dict) or "=" in str(value) else value
 
 
 def _hide_variable(variable: Fields) -> Fields:
-    return {key: item if key in ("name", "valueFrom") else _marker(item) for key, item in variable.items()}
+    return {
+        key: item if key in ("name", "valueFrom") else _marker(variable.get("name"), item)
+        for key, item in variable.items()
+    }
 
 
 def _hide_values(value: object) -> object:
-    return {key: _marker(item) for key, item in value.items()} if isinstance(value, dict) else _marker(value)
+    return {key: _marker(key, item) for key, item in value.items()} if isinstance(value, dict) else _marker("", value)
 
 
-def _marker(value: object) -> object:
+def _marker(name: object, value: object) -> object:
+    """Most digits come from the name. The value's do not depend on it, or each reuse of a password would tell more."""
     if value is None or (isinstance(value, str) and _MARKER.fullmatch(value)):
         return value
-    return ("dropped-" if isinstance(value, str) else UNQUOTED) + digest(value)
+    return (
+        ("dropped-" if isinstance(value, str) else UNQUOTED)
+        + digest(name)[_VALUE_DIGITS:]
+        + digest(value)[:_VALUE_DIGITS]
+    )

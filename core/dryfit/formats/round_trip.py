@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
+from ruamel.yaml.emitter import RoundTripEmitter
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.resolver import VersionedResolver
 from ruamel.yaml.scalarstring import DoubleQuotedScalarString, SingleQuotedScalarString
@@ -37,6 +38,13 @@ class _Verbatim(VersionedResolver):
             "<": [("tag:yaml.org,2002:merge", re.compile("<<$"))],
             "": [("tag:yaml.org,2002:null", re.compile("$"))],
         }
+
+
+class _Braced(RoundTripEmitter):
+    """Keeps the braces of `[{nodes: 20%}]`, which ruamel.yaml drops from a mapping with one key."""
+
+    def expect_flow_mapping(self, single: bool | None = False, force_flow_indent: bool | None = False) -> None:
+        super().expect_flow_mapping(single=False, force_flow_indent=force_flow_indent)
 
 
 def rewritten(text: str, wanted: Any) -> str:
@@ -69,7 +77,7 @@ def _read(text: str) -> Any:
 def _ruamel(like: str = "") -> YAML:
     """Set to indent as the text does."""
     ruamel = YAML()
-    ruamel.Resolver = _Verbatim
+    ruamel.Resolver, ruamel.Emitter = _Verbatim, _Braced
     ruamel.preserve_quotes = ruamel.allow_duplicate_keys = True
     ruamel.width = UNLIMITED_WIDTH
     offset = next((n for m in _NESTED_LIST.finditer(like) if (n := len(m[2]) - len(m[1])) >= 0), 0)
@@ -85,10 +93,10 @@ def _dumped(tree: Any, like: str) -> str:
 
 
 def _with_original_lines(original: str, before: str, after: str) -> str:
-    """ruamel.yaml tidies spacing. Lines that the edit left alone get theirs back."""
+    """ruamel.yaml tidies spacing and braces. Lines that the edit left alone get theirs back."""
     typed, old, new = (text.splitlines(keepends=True) for text in (original, before, after))
     as_typed = list(old)
-    squeezed = [["".join(line.split()) for line in lines] for lines in (old, typed)]
+    squeezed = [[re.sub(r"[\s{}]", "", line) for line in lines] for lines in (old, typed)]
     for tag, start, end, first, last in SequenceMatcher(None, squeezed[0], squeezed[1]).get_opcodes():
         if tag == "equal":
             as_typed[start:end] = typed[first:last]

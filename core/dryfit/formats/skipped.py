@@ -10,16 +10,11 @@ from dryfit.model.spelling import closest
 
 _EMPTY_CLUSTER = "the answer starts from an empty cluster"
 _NO_PODS = "its pods are not counted", "add a Deployment or Job with the same pods to count them"
-_NO_SCALING = "workloads keep the replicas written in them", "give the load as a Scenario's demand"
 _NO_QUEUEING = "pods are created at once, whatever the queue allows", ""
 _NO_MUTATION = "pods are read as written, whatever it would change in them", ""
 _CONSEQUENCES = {
-    "Provisioner": ("this v1alpha5 pool launches no node", "convert it to a NodePool with karpenter-convert"),
-    "AWSNodeTemplate": ("this v1alpha1 template sizes no node", "convert it to an EC2NodeClass with karpenter-convert"),
-    "NodeClass": ("the nodes of EKS Auto Mode are sized as with a default EC2NodeClass", ""),
-    "NodeOverlay": ("prices and capacities stay as in the catalog", ""),
     "CapacityBuffer": ("no spare capacity is launched", ""),
-    "ScaledObject": _NO_SCALING,
+    "ScaledJob": _NO_PODS,
     "VerticalPodAutoscaler": ("requests stay as written", ""),
     "Kustomization": ("what it adds and patches is missing", "give dryfit the output of `kustomize build`"),
     "HelmRelease": ("the chart's workloads are missing", "give dryfit the output of `helm template`"),

@@ -12,6 +12,7 @@ import yaml
 from dryfit.formats.documents import Document, Fields, Path, Span
 from dryfit.formats.json_in import parse_json
 from dryfit.formats.objects import items_of
+from dryfit.formats.pasted import tidied
 from dryfit.formats.syntax import parse
 from dryfit.formats.yaml_out import to_yaml
 from dryfit.model.problems import InputError, Problem
@@ -45,7 +46,8 @@ class ManifestText:
     def __init__(self, text: str, name: str) -> None:
         """Raises InputError for bad syntax."""
         self._original = text
-        self._text = _UNREAD.sub("", text).replace("\r", "\n")
+        self._fenced = _UNREAD.sub("", text).replace("\r", "\n")
+        self._text = tidied(self._fenced)
         self._unread_at = [match.start() - count for count, match in enumerate(_UNREAD.finditer(text))]
         self._newline = newline[0] if (newline := re.search("\r\n|\r|\n", text)) else "\n"
         problems: list[Problem] = []
@@ -97,7 +99,7 @@ class ManifestText:
         line_start = self._text.rfind("\n", 0, span.start) + 1
         if self._text[line_start : span.start].strip():
             return _Splice(span.start, end, "\n")
-        marker = _NEXT_MARKER.match(self._text, end)
+        marker = _NEXT_MARKER.match(self._fenced, end)
         return _Splice(line_start, marker.end() if marker else end, "")
 
     def _in_item(self, document: Document, path: Path, changed: Mapping[Path, Fields | None]) -> _Splice | None:

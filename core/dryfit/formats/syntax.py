@@ -8,6 +8,7 @@ import yaml
 
 from dryfit.formats.documents import Document, ParseError
 from dryfit.formats.json_in import parse_json
+from dryfit.formats.pasted import tidied
 from dryfit.formats.placeholders import HELM_FIX, PLACEHOLDER_FIX, find_helm, find_placeholder
 from dryfit.formats.yaml_in import parse_yaml, too_deep
 from dryfit.model.problems import InputError, Problem
@@ -40,6 +41,7 @@ _CAUSE_FIXES = (
 def parse(text: str, file: str, problems: list[Problem]) -> Iterator[Document]:
     """The documents that can be read. After a syntax error, reading goes on at the next `---`."""
     errors: list[ParseError] = []
+    text = tidied(text)
     if comments := _SLASH_COMMENTS.match(text):
         text = "\n" * comments[0].count("\n") + text[comments.end() :]
     try:

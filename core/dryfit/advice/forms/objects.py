@@ -9,6 +9,7 @@ from dryfit.advice.forms.fields import entries_at, text_of, value_at
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_text
 from dryfit.formats.kinds import KINDS, kind_of
+from dryfit.formats.namesakes import precedence
 from dryfit.formats.reading import manifest_of
 from dryfit.formats.splicing import ManifestText
 from dryfit.formats.syntax import parse
@@ -49,10 +50,14 @@ class Item:
 
 
 def items_in(text: str) -> tuple[Item, ...]:
-    """Of two copies of an object, the last. Raises InputError for bad syntax."""
+    """Of two copies of an object, the one that counts. Raises InputError for bad syntax."""
     found = ManifestText(text, "").objects()
     items = (Item.of(body, None if place.path else place.document) for place, body in found if kind_of(body))
-    return tuple({item.title: item for item in items}.values())
+    kept: dict[str, Item] = {}
+    for item in items:
+        if (other := kept.setdefault(item.title, item)) is not item:
+            kept[item.title] = max(item, other, key=lambda copy: precedence(manifest_of(copy.body, Source())))
+    return tuple(kept.values())
 
 
 def edit_patches(items: Sequence[Item], item: Item, operations: Sequence[Operation]) -> list[Patch]:

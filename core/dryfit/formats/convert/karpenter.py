@@ -1,6 +1,14 @@
-"""NodePools (v1 and v1beta1) and EC2NodeClasses."""
+"""NodePools (v1 and v1beta1), EC2NodeClasses, and the NodeClasses of EKS Auto Mode."""
 
-from dryfit.formats.convert.common import Identity, count_or_percent, node_expressions, node_labels, renamed, resources
+from dryfit.formats.convert.common import (
+    AUTO_MODE_GROUP,
+    Identity,
+    count_or_percent,
+    node_expressions,
+    node_labels,
+    renamed,
+    resources,
+)
 from dryfit.formats.cron import five_fields
 from dryfit.formats.documents import Fields
 from dryfit.formats.redaction import digest
@@ -19,12 +27,14 @@ FAMILY_OF_ALIAS: dict[str, AmiFamily] = {
     "windows2022": "Windows2022",
     "windows2025": "Windows2025",
 }
+_AUTO_MODE_LABELS = {f"{AUTO_MODE_GROUP}/compute-type": "auto"}
 
 
 def node_pool(body: Fields, identity: Identity) -> NodePool:
     spec = body["spec"]
     metadata, node = spec["template"].get("metadata", {}), spec["template"].get("spec", {})
     disruption = spec.get("disruption", {})
+    is_auto_mode = node.get("nodeClassRef", {}).get("group") == AUTO_MODE_GROUP
     return NodePool(
         **identity,
         **renamed(spec, weight="weight", replicas="replicas"),
@@ -36,7 +46,7 @@ def node_pool(body: Fields, identity: Identity) -> NodePool:
             )
             for n, group in enumerate(node.get("requirementGroups", ()), 1)
         ),
-        labels=node_labels(metadata.get("labels")),
+        labels=node_labels(metadata.get("labels")) | (_AUTO_MODE_LABELS if is_auto_mode else {}),
         annotations=metadata.get("annotations", {}),
         taints=tuple(map(_taint, node.get("taints", ()))),
         startup_taints=tuple(map(_taint, node.get("startupTaints", ()))),
@@ -60,6 +70,18 @@ def node_class(body: Fields, identity: Identity) -> NodeClass:
             ReservationTerm(**renamed(term, id="id", tags="tags"))
             for term in spec.get("capacityReservationSelectorTerms", ())
         ),
+        drift_hash=digest(spec),
+    )
+
+
+def auto_mode_class(body: Fields, identity: Identity) -> NodeClass:
+    spec = body.get("spec", {})
+    disk = {"deviceName": "/dev/xvdb", "ebs": {"volumeSize": spec.get("ephemeralStorage", {}).get("size", "80Gi")}}
+    return NodeClass(
+        **identity,
+        ami_family="Bottlerocket",
+        kubelet=Kubelet(max_pods=110),
+        block_devices=(_block_device(disk),),
         drift_hash=digest(spec),
     )
 

@@ -8,7 +8,7 @@ from dryfit.formats.report import Report
 from dryfit.formats.schemas.resources import plausible_units
 from dryfit.formats.schemas.rules import key_among
 from dryfit.formats.schemas.scalars import COUNT, LOOSE_FLAG, LOOSE_TEXTS, MAX_INT32, TEXT, Number, Quantity
-from dryfit.formats.schemas.structure import Check, Loose, Map, Object
+from dryfit.formats.schemas.structure import Check, Loose, Map, Object, Schema
 
 
 class _Threshold(Quantity):
@@ -43,19 +43,19 @@ _SIGNAL = key_among(
 _THRESHOLDS = Map(_Threshold(unquoted=(), signed=True), _SIGNAL)
 _RESERVED = Map(Quantity(unquoted=()), key_among("cpu memory ephemeral-storage pid")).where(plausible_units)
 
-KUBELET = Object(
-    {
-        "maxPods": COUNT,
-        "podsPerCore": COUNT,
-        "kubeReserved": _RESERVED,
-        "systemReserved": _RESERVED,
-        "evictionHard": _THRESHOLDS,
-        "evictionSoft": Loose(_THRESHOLDS),
-        "evictionSoftGracePeriod": Loose(Map(TEXT, _SIGNAL)),
-        "evictionMaxPodGracePeriod": Loose(Number(-MAX_INT32)),
-        "imageGCHighThresholdPercent": Loose(Number(0, 100)),
-        "imageGCLowThresholdPercent": Loose(Number(0, 100)),
-        "clusterDNS": LOOSE_TEXTS,
-        "cpuCFSQuota": LOOSE_FLAG,
-    }
-).where(_is_consistent)
+_FIELDS: dict[str, Schema] = {
+    "maxPods": COUNT,
+    "podsPerCore": COUNT,
+    "kubeReserved": _RESERVED,
+    "systemReserved": _RESERVED,
+    "evictionHard": _THRESHOLDS,
+    "evictionSoft": Loose(_THRESHOLDS),
+    "evictionSoftGracePeriod": Loose(Map(TEXT, _SIGNAL)),
+    "evictionMaxPodGracePeriod": Loose(Number(-MAX_INT32)),
+    "imageGCHighThresholdPercent": Loose(Number(0, 100)),
+    "imageGCLowThresholdPercent": Loose(Number(0, 100)),
+    "clusterDNS": LOOSE_TEXTS,
+    "cpuCFSQuota": LOOSE_FLAG,
+}
+KUBELET = Object(_FIELDS).where(_is_consistent)
+KUBELET_V1ALPHA5 = Object(_FIELDS, others="containerRuntime").where(_is_consistent)

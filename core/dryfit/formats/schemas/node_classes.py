@@ -111,6 +111,10 @@ def _interfaces_are_whole(interfaces: list[Fields], path: Path, report: Report) 
         report.reject(path, "a network card has more than one efa-only interface")
 
 
+def _is_estimated(_: Fields, path: Path, report: Report) -> None:
+    report.warn((*path, "kind"), "the nodes of EKS Auto Mode are estimated as Bottlerocket with 110 pods")
+
+
 def _identifier(prefix: str) -> Schema:
     return TEXT.where(matching(f"{prefix}-[0-9a-z]+", f"an id that starts with {prefix}-"))
 
@@ -155,12 +159,12 @@ _TIMEOUTS = {
     "udpTimeout": Number(30, 60),
 }
 _RULES_OUT_TYPES = "instance types that do not support it are not ruled out"
+BLOCK_DEVICES = List(Object({"deviceName": TEXT, "ebs": _EBS, "rootVolume": FLAG}), most=50).where(_one_root)
+USER_DATA = LOOSE_TEXT.where(_leaves_kubelet_alone)
 
 _SHARED: dict[str, Schema] = {
     "amiSelectorTerms": List(_AMI_TERM, filled=True, most=30),
-    "blockDeviceMappings": List(Object({"deviceName": TEXT, "ebs": _EBS, "rootVolume": FLAG}), most=50).where(
-        _one_root
-    ),
+    "blockDeviceMappings": BLOCK_DEVICES,
     "instanceStorePolicy": Choice("RAID0"),
     "subnetSelectorTerms": _terms(
         Object({"id": _identifier("subnet"), "tags": _TAGS}).where(some_of("tags id")), alone("id", "tags")
@@ -181,7 +185,7 @@ _SHARED: dict[str, Schema] = {
         )
     ),
     "tags": Loose(Map(TEXT, _free_tag)),
-    "userData": LOOSE_TEXT.where(_leaves_kubelet_alone),
+    "userData": USER_DATA,
     "context": LOOSE_TEXT,
     **dict.fromkeys(("role", "instanceProfile"), Loose(FILLED_TEXT)),
     **dict.fromkeys(("associatePublicIPAddress", "detailedMonitoring"), LOOSE_FLAG),
@@ -217,6 +221,10 @@ _SPEC_V1BETA1 = Object(
     required=f"amiFamily {_NETWORK}",
     hints={"kubelet": "in v1beta1 it belongs in the NodePool, as spec.template.spec.kubelet"},
 ).where(*_IDENTITY)
+_AUTO_MODE_SPEC = Object(
+    {"ephemeralStorage": Object({"size": Quantity(unquoted=())}, others="iops throughput kmsKeyID")}, is_open=True
+)
 
+AUTO_MODE_CLASS = top_level({"spec": _AUTO_MODE_SPEC}).where(_is_estimated)
 NODE_CLASS = top_level({"spec": _SPEC}, needed="spec")
 NODE_CLASS_V1BETA1 = top_level({"spec": _SPEC_V1BETA1}, needed="spec")

@@ -48,7 +48,7 @@ _DURATION = Duration(r"([0-9]+[smh])+", _UNITS)
 _DURATION_OR_NEVER = Duration(r"([0-9]+[smh])+", _UNITS, never=True)
 
 
-def _unrestricted(key: str, path: Path, report: Report) -> None:
+def unrestricted(key: str, path: Path, report: Report) -> None:
     if key in (HOSTNAME, NODEPOOL):
         report.reject(path, f"{key} is restricted: Karpenter sets it itself", "remove it")
     elif is_karpenter_key(key) and key not in WELL_KNOWN and key != NODE_CLASS:
@@ -59,7 +59,7 @@ def _unrestricted(key: str, path: Path, report: Report) -> None:
         spelt_right(key, path, report)
 
 
-def _requirement_is_whole(requirement: Fields, path: Path, report: Report) -> None:
+def requirement_is_whole(requirement: Fields, path: Path, report: Report) -> None:
     key, operator, values = requirement["key"], requirement["operator"], requirement.get("values", [])
     errors = report.errors
     bound_is_integer(requirement, path, report)
@@ -165,17 +165,17 @@ def _v1beta1_consolidation(disruption: Fields, path: Path, report: Report) -> No
         report.reject((*path, "consolidateAfter"), "v1beta1 allows consolidateAfter only with WhenEmpty")
 
 
-_REQUIREMENT = Object(
+REQUIREMENT = Object(
     {
-        "key": KEY.where(_unrestricted),
+        "key": KEY.where(unrestricted),
         "operator": NODE_OPERATOR,
         "values": NODE_VALUES,
         "minValues": Number(1, 50, usable=True),
         "whenMinValuesUnsatisfiable": FLOOR_POLICY,
     },
     needed="key operator",
-).where(_requirement_is_whole)
-_TAINTS = List(
+).where(requirement_is_whole)
+TAINTS = List(
     Object(
         {"key": KEY, "value": TEXT.where(_is_taint_value), "effect": Choice(EFFECTS)},
         others="timeAdded",
@@ -184,11 +184,13 @@ _TAINTS = List(
         hints={"operator": "only tolerations have an operator"},
     )
 )
+LABELS = Map(LABEL_VALUE, qualified_key, unrestricted, most=100, null="")
+LIMITS = Map(Quantity(unquoted=(int,), signed=True), _limits_something).where(plausible_units)
 _NODE: dict[str, Schema] = {
-    "requirements": List(_REQUIREMENT.where(floor_policy_has_floor), most=MOST_REQUIREMENTS),
-    "requirementGroups": requirement_groups(List(_REQUIREMENT, most=MOST_REQUIREMENTS)),
-    "taints": _TAINTS,
-    "startupTaints": _TAINTS,
+    "requirements": List(REQUIREMENT.where(floor_policy_has_floor), most=MOST_REQUIREMENTS),
+    "requirementGroups": requirement_groups(List(REQUIREMENT, most=MOST_REQUIREMENTS)),
+    "taints": TAINTS,
+    "startupTaints": TAINTS,
 }
 _BUDGET = Object(
     {
@@ -208,16 +210,14 @@ _OLD_FIELDS = {
 
 
 def _pool(node: Object, disruption: Object) -> Object:
-    labels = Map(LABEL_VALUE, qualified_key, _unrestricted, most=100, null="")
     template = Object(
-        {"metadata": Object({"labels": labels, "annotations": Loose(ANNOTATIONS)}), "spec": node}, required="spec"
+        {"metadata": Object({"labels": LABELS, "annotations": Loose(ANNOTATIONS)}), "spec": node}, required="spec"
     )
-    limits = Map(Quantity(unquoted=(int,), signed=True), _limits_something).where(plausible_units)
     spec = Object(
         {
             "template": template.where(_requirements_can_be_met),
             "disruption": disruption,
-            "limits": limits,
+            "limits": LIMITS,
             "weight": Number(1, 100, usable=True),
             "replicas": COUNT,
         },

@@ -61,6 +61,7 @@ _RULES = Object(
     },
     others="tolerance",
 )
+BEHAVIOR = Object({"scaleUp": _RULES, "scaleDown": _RULES})
 _PODS = CountOrPercent().where(at_most_100_percent)
 _BUDGET = Object(
     {
@@ -71,6 +72,6 @@ _BUDGET = Object(
     }
 ).where(alone("minAvailable", "maxUnavailable"))
 
-AUTOSCALER = _autoscaler({"metrics": List(_METRIC), "behavior": Object({"scaleUp": _RULES, "scaleDown": _RULES})})
+AUTOSCALER = _autoscaler({"metrics": List(_METRIC), "behavior": BEHAVIOR})
 AUTOSCALER_V1 = _autoscaler({"targetCPUUtilizationPercentage": Number(1)})
 DISRUPTION_BUDGET = top_level({"spec": _BUDGET})
