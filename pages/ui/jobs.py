@@ -1,17 +1,20 @@
 """Work too slow for a page's own thread. `current_run` gives any page the simulation of the scenario."""
 
+import math
 import os
+import secrets
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar, cast
 
 import streamlit as st
 
-from dryfit.execution import JobError, ProcessPool, SharedJobs, Ticket
+from dryfit.execution import JobError, Limits, ProcessPool, SharedJobs, Ticket
+from dryfit.execution.limits import setting
 from dryfit.model.problems import InputError
 from dryfit.simulation.engine import simulate
 from dryfit.simulation.results import Run
-from pages.ui import session, startup, widgets
+from pages.ui import session, sign_in, startup, widgets
 
 _QUICK_S = 2.0  # a job that ends this soon never shows a progress bar
 _POLL_S = 0.5
@@ -89,9 +92,14 @@ def _claimed(
     slot = _slots().get(name)
     if slot is None or slot.key != key:
         _drop(name)
-        ticket = _shared_jobs().claim(key, function, result.scenario, *args)
+        ticket = _shared_jobs().claim(key, function, result.scenario, *args, owner=_owner())
         slot = _slots()[name] = _Slot(key, None if is_kept else result.text, ticket)
     return slot
+
+
+def _owner() -> str:
+    """Whose share of the workers a job takes: the signed-in visitor's, or else this tab's."""
+    return sign_in.visitor() or str(st.session_state.setdefault("job-owner", secrets.token_hex()))
 
 
 def _shown(result: session.Result, slot: _Slot, name: str, noun: str, doing: str) -> Any:
@@ -162,6 +170,8 @@ def _slots() -> dict[str, _Slot]:
 @st.cache_resource(show_spinner=False)
 def _shared_jobs() -> SharedJobs:
     # One more than the cores, so that a quick job finds a worker while long ones keep every core busy.
-    workers = min(os.cpu_count() or 1, _MAX_BUSY_CORES) + 1
-    pool = ProcessPool(startup.catalog(), workers=workers, preload=[simulate.__module__])
+    workers = math.ceil(setting("DRYFIT_WORKERS", min(os.cpu_count() or 1, _MAX_BUSY_CORES) + 1))
+    pool = ProcessPool(
+        startup.catalog(), workers=workers, preload=[simulate.__module__], limits=Limits.from_environment()
+    )
     return SharedJobs(pool, keep=_RESULTS_KEPT)

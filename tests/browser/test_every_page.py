@@ -25,7 +25,7 @@ class AtOnce:
     def __init__(self):
         self.calls = Counter()
 
-    def submit(self, function, *args):
+    def submit(self, function, *args, owner):
         self.calls[function] += 1
         job = Job()
         job.future.set_result(

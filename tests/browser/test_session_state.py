@@ -68,7 +68,7 @@ def any_page_with_a_run():
 
 def test_a_text_is_simulated_once_and_a_superseded_run_is_cancelled(monkeypatch):
     submitted = []
-    executor = SimpleNamespace(submit=lambda *_: submitted.append(Job()) or submitted[-1])
+    executor = SimpleNamespace(submit=lambda *_, owner: submitted.append(Job()) or submitted[-1])
     shared = SharedJobs(executor, keep=0)
     monkeypatch.setattr(jobs, "_shared_jobs", lambda: shared)
     monkeypatch.setattr(jobs, "_QUICK_S", 0)

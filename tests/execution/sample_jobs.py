@@ -31,3 +31,9 @@ def throw(error, **_):
 
 def unpicklable(**_):
     return lambda: None
+
+
+def hoard(mebibytes, **_):
+    held = b"x" * (mebibytes * 2**20)
+    time.sleep(600)
+    return len(held)

@@ -2,7 +2,7 @@
 
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import Future, wait
 from typing import Generic, Protocol, TypeVar
 
@@ -53,10 +53,12 @@ class Job(Generic[T]):
 
 
 class Executor(Protocol):
-    def submit(self, function: Callable[..., T], *args: object) -> Job[T]:
+    def submit(self, function: Callable[..., T], *args: object, owner: Hashable = None) -> Job[T]:
         """Runs `function(*args, catalog=, progress=, cancelled=)`. The function, `args` and the result must pickle.
 
         The function calls `progress(share)` as often as it likes, and should return soon after `cancelled()` is true.
+        It may be stopped and run anew. Workers are shared fairly between owners. A job that passes a limit, or finds
+        the queue full, ends in `JobError`.
         """
 
     def close(self) -> None:

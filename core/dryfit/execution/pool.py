@@ -5,34 +5,50 @@ running job cannot be stopped, and each worker imports the main module, which un
 """
 
 import contextlib
+import mmap
 import os
 import pickle
-import queue
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from pathlib import Path
 from typing import Any
 
 from dryfit.execution.channel import Channel, Kind, pack, unpack
+from dryfit.execution.fair_queue import FairQueue, Order
 from dryfit.execution.jobs import Job, JobError, T
+from dryfit.execution.limits import Limits
 
 _COMMAND = (sys.executable, "-P", "-c", "from dryfit.execution.worker import main; main()")
+_WATCH_EVERY_S = 0.05
+
+
+class _MadeWay(Exception):
+    """The job was stopped for the sake of another, and will run again."""
 
 
 class ProcessPool:
     """An `Executor`. Its workers start at once, in the background, get the catalog once, and import `preload`.
 
-    A cancelled job that has not returned after `cancel_grace_s` loses its worker, which is replaced.
+    A cancelled job that has not returned after `cancel_grace_s` loses its worker, which is replaced. So does a job
+    that passes a limit.
     """
 
     def __init__(
-        self, catalog: object, *, workers: int, preload: Sequence[str] = (), cancel_grace_s: float = 3.0
+        self,
+        catalog: object,
+        *,
+        workers: int,
+        preload: Sequence[str] = (),
+        cancel_grace_s: float = 3.0,
+        limits: Limits | None = None,
     ) -> None:
         self._catalog = catalog
         self._set_up = (pickle.dumps(catalog), tuple(preload))
         self._cancel_grace_s = cancel_grace_s
-        self._waiting: queue.SimpleQueue[tuple[Job[Any], bytes] | None] = queue.SimpleQueue()
+        self._limits = limits or Limits()
+        self._queue = FairQueue(workers, self._limits)
         self._starting = threading.Lock()
         self._is_closed = False
         self._workers: list[_Worker | None] = [None] * workers
@@ -40,17 +56,15 @@ class ProcessPool:
         for thread in self._threads:
             thread.start()
 
-    def submit(self, function: Callable[..., T], *args: object) -> Job[T]:
-        if self._is_closed:
-            raise JobError("The pool is closed.")
+    def submit(self, function: Callable[..., T], *args: object, owner: Hashable = None) -> Job[T]:
         job: Job[T] = Job()
-        self._waiting.put((job, pack((function, args), self._catalog)))
+        self._queue.put(Order(job, pack((function, args), self._catalog), owner))
         return job
 
     def close(self) -> None:
         self._is_closed = True
+        self._queue.close()
         for worker in self._workers:
-            self._waiting.put(None)
             if worker:
                 worker.process.kill()
         for thread in self._threads:
@@ -65,16 +79,36 @@ class ProcessPool:
     def _serve_one(self, seat: int) -> bool:
         with contextlib.suppress(JobError):  # the next job tries again, and is told
             self._live_worker(seat)
-        if (order := self._waiting.get()) is None:
+        if (order := self._queue.take()) is None:
             return False
-        job, call = order
-        if job.future.set_running_or_notify_cancel():
-            try:
-                data = self._live_worker(seat).run(job, call, self._cancel_grace_s)
-                job.future.set_result(unpack(data, self._catalog))
-            except Exception as error:
-                job.future.set_exception(error)
+        try:
+            order.job.future.set_result(unpack(self._run(order, self._live_worker(seat)), self._catalog))
+        except _MadeWay:
+            pass
+        except Exception as error:
+            order.job.future.set_exception(error)
+        self._queue.leave(order)
         return True
+
+    def _run(self, order: Order, worker: "_Worker") -> bytes:
+        has_ended = threading.Event()
+
+        def watch() -> None:
+            while not has_ended.wait(_WATCH_EVERY_S):
+                if breach := self._limits.breach(order.elapsed_s, worker.resident_bytes()):
+                    return worker.abort(order.job, breach)
+                if self._queue.must_make_way(order):
+                    return worker.abort(order.job, _MadeWay())
+            return None
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            return worker.run(order.job, order.call, self._cancel_grace_s)
+        finally:
+            has_ended.set()
+            # Memory that a job leaves behind must not count against the next.
+            if self._limits.is_half_spent(worker.resident_bytes()):
+                worker.end()
 
     def _live_worker(self, seat: int) -> "_Worker":
         worker = self._workers[seat]
@@ -102,6 +136,7 @@ class _Worker:
         self._channel = Channel(self.process.stdout, self.process.stdin)
         self._job: Job[Any] | None = None
         self._job_lock = threading.Lock()
+        self._aborted_for: Exception | None = None
 
     def set_up(self, values: object) -> None:
         self._channel.send(Kind.SET_UP, values)
@@ -121,7 +156,7 @@ class _Worker:
             ending = self.end()
             if job.is_cancelled:
                 raise JobError("The job was cancelled.") from None
-            raise JobError(
+            raise self._aborted_for or JobError(
                 f"The process that ran this job died ({ending}). If it ran out of memory, try a smaller or shorter one."
             ) from None
         finally:
@@ -133,6 +168,21 @@ class _Worker:
             error.add_note(f"In the worker:\n{trace}")
             raise error
         return bytes(value)
+
+    def resident_bytes(self) -> int:
+        """0 where the system does not say: only Linux does."""
+        try:
+            return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
+        except OSError:
+            return 0
+
+    def abort(self, job: Job[Any], reason: Exception | None = None) -> None:
+        """Kills the process if it still runs `job`."""
+        with self._job_lock:
+            if self._job is job:
+                self._aborted_for = reason
+                self.process.kill()
+                self.process.wait()
 
     def end(self) -> str:
         """Says how the process ended."""
@@ -146,7 +196,4 @@ class _Worker:
             if self._job is job:
                 self._channel.send(Kind.CANCEL)
         job.wait(grace_s)
-        with self._job_lock:
-            if self._job is job:
-                self.process.kill()
-                self.process.wait()
+        self.abort(job)

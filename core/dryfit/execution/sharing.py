@@ -42,12 +42,12 @@ class SharedJobs:
         self._latest: OrderedDict[Hashable, _Entry[Any]] = OrderedDict()
         self._lock = threading.Lock()
 
-    def claim(self, key: Hashable, function: Callable[..., T], *args: object) -> Ticket[T]:
+    def claim(self, key: Hashable, function: Callable[..., T], *args: object, owner: Hashable = None) -> Ticket[T]:
         """`key` stands for the function and its arguments. A job that failed or was cancelled is run anew."""
         with self._lock:
             entry = self._entries.get(key)
             if entry is None or entry.is_spoilt:
-                entry = self._entries[key] = _Entry(self._executor.submit(function, *args))
+                entry = self._entries[key] = _Entry(self._executor.submit(function, *args, owner=owner))
             self._latest[key] = entry
             self._latest.move_to_end(key)
             if len(self._latest) > self._keep:
