@@ -6,7 +6,7 @@ from pathlib import Path
 import streamlit as st
 from starlette.middleware import Middleware
 
-from pages.ui import drafts, preload
+from pages.ui import access, drafts, gate, preload, sign_in
 
 # A checkout with only requirements.txt installed has the library here, not on the path.
 _SOURCE_ROOT = Path(__file__).resolve().parent / "core"
@@ -20,6 +20,10 @@ PAGES = {
         ("plan", "Plan", "dns"),
         ("timeline", "Timeline", "timeline"),
         ("findings", "Findings", "report"),
+    ],
+    "Your team": [
+        ("cluster", "Your cluster", "cloud_download"),
+        ("saved", "Saved", "bookmark"),
     ],
     "What if": [
         ("edit", "Edit", "edit"),
@@ -42,14 +46,22 @@ PAGES = {
 
 def main() -> None:
     preload.wait()
-    from pages.ui import jobs, layout
+    from pages.ui import jobs, layout, sharing
 
-    layout.set_up()
     groups = {
         group: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
         for group, pages in PAGES.items()
     }
+    if not sign_in.is_admitted():
+        # The pages are declared, and none is run, so that the browser keeps the address it came for.
+        st.navigation(groups, position="hidden")
+        sign_in.door()
+        return
+    layout.set_up()
     page = st.navigation(groups, expanded=True)
+    sharing.open_linked_version()
+    sharing.sidebar_controls()
+    sign_in.sidebar_account()
     jobs.drop_superseded()
     try:
         page.run()
@@ -59,4 +71,9 @@ def main() -> None:
 
 
 # As a plain script, a deep link into pages/ just after a start would run that page without `main`.
-app = st.App(main, lifespan=preload.lifespan, middleware=[Middleware(drafts.BrowserCookie)])
+app = st.App(
+    main,
+    secrets=access.secrets_from_environment(),
+    lifespan=preload.lifespan,
+    middleware=[Middleware(gate.Gate), Middleware(drafts.BrowserCookie)],
+)

@@ -1,6 +1,7 @@
 """Unsaved work, kept in the server's memory so that a reload loses nothing.
 
-A draft belongs to a browser, which a cookie names. No URL holds its id, so a link never gives it away.
+A draft belongs to a browser, which a cookie names, and to whoever is signed in there. No URL holds its id, so a link
+never gives it away.
 `BrowserCookie` hands out the ids, and `own_draft` is the only way to a draft.
 """
 
@@ -17,6 +18,7 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from pages.ui.history import History
+from pages.ui.sign_in import visitor
 
 COOKIE = "dryfit_browser"
 _ID = re.compile(r"[0-9a-f]{64}")
@@ -69,7 +71,7 @@ _drafts = Drafts()
 def own_draft(otherwise: Draft) -> Draft:
     """This browser's, which all its tabs share. With none, `otherwise` becomes it; with no cookie, nothing is kept."""
     browser_id = st.context.cookies.get(COOKIE)
-    return _drafts.use(browser_id, otherwise) if _is_id(browser_id) and browser_id else otherwise
+    return _drafts.use(f"{browser_id} {visitor()}", otherwise) if _is_id(browser_id) else otherwise
 
 
 class BrowserCookie:

@@ -1,10 +1,12 @@
 """`dryfit serve`."""
 
+import ipaddress
 import json
 import os
 import socket
 import subprocess
 import sys
+import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
@@ -21,6 +23,7 @@ from dryfit.model.problems import InputError, Problem
 PATHS_VARIABLE = "DRYFIT_SERVE_PATHS"
 CATALOG_VARIABLE = "DRYFIT_SERVE_CATALOG"
 
+_ANONYMOUS_VARIABLE = "DRYFIT_ALLOW_ANONYMOUS"
 _DEFAULT_PORTS = range(8501, 8601)
 
 
@@ -32,17 +35,29 @@ def serve(
     port: Annotated[
         int | None, typer.Option(min=1, max=65535, metavar="N", help="Else the first free one from 8501.")
     ] = None,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Where to listen. Beyond this machine, it needs sign-in.")
+    ] = open_browser.HOST,
+    allow_anonymous: Annotated[
+        bool, typer.Option("--allow-anonymous", help="Let in everybody who can reach --host, with no sign-in.")
+    ] = False,
     no_browser: Annotated[bool, typer.Option("--no-browser", help="Do not open a browser.")] = False,
     catalog: CatalogFolder = None,
 ) -> None:
-    """Open the dashboard, on this machine only."""
+    """Open the dashboard, by default on this machine only."""
     # What is in the files is not checked: the editor is the place to mend it.
     if missing := [path for path in paths or () if path != "-" and not Path(path).exists()]:
         raise InputError(Problem(severity="error", file=path, cause="no such file or folder") for path in missing)
     if catalog:
         load_catalog(catalog)
-    port = _free_port([port] if port else _DEFAULT_PORTS)
-    if not no_browser and _has_screen():
+    environment = os.environ | ({_ANONYMOUS_VARIABLE: "1"} if allow_anonymous else {})
+    # The dashboard checks this too, and in full, but only after Streamlit has taken the address.
+    if not (_is_loopback(host) or environment.get(_ANONYMOUS_VARIABLE) or _has_sign_in()):
+        cause = f"--host {host} is open to other machines, and no sign-in is configured"
+        fix = "set DRYFIT_OIDC_ISSUER (see docs/hosting.md), or add --allow-anonymous"
+        raise InputError([Problem(severity="error", cause=cause, fix=fix)])
+    port = _free_port(host, [port] if port else _DEFAULT_PORTS)
+    if not no_browser and host == open_browser.HOST and _has_screen():
         quiet = subprocess.DEVNULL
         subprocess.Popen(
             [sys.executable, "-I", open_browser.__file__, str(port)], stdin=quiet, stdout=quiet, stderr=quiet
@@ -50,23 +65,46 @@ def serve(
 
     # -P keeps a module in the working directory from shadowing one of ours.
     command = [sys.executable, "-P", "-m", "streamlit", "run", str(locations.APP_ROOT / "app.py")]
-    # Refusing other host names keeps a web page from reaching the dashboard by DNS rebinding.
-    command += ["--server.allowedHosts=localhost", "--server.allowedHosts=127.0.0.1"]
-    command += [f"--server.address={open_browser.HOST}", f"--server.port={port}", "--server.headless=true"]
+    command += [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
     started_with = {PATHS_VARIABLE: json.dumps(paths or []), CATALOG_VARIABLE: str(catalog or "")}
     # Streamlit takes over this process, and with it the signals and standard input.
-    os.execve(sys.executable, command, os.environ | started_with)
+    os.execve(sys.executable, command, environment | started_with)
 
 
-def _free_port(candidates: Sequence[int]) -> int:
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _has_sign_in() -> bool:
+    for folder in (Path.home(), Path.cwd(), locations.APP_ROOT):
+        path = folder / ".streamlit" / "secrets.toml"
+        try:
+            if path.is_file() and tomllib.loads(path.read_text(encoding="utf-8")).get("auth"):
+                return True
+        except (OSError, ValueError) as error:
+            raise InputError([Problem(severity="error", file=str(path), cause=str(error))]) from error
+    return bool(os.environ.get("DRYFIT_OIDC_ISSUER"))
+
+
+def _free_port(host: str, candidates: Sequence[int]) -> int:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
     for port in candidates:
         try:
-            socket.create_server((open_browser.HOST, port)).close()
+            socket.create_server((host, port), family=family).close()
         except OSError:
             continue
         return port
     raise InputError(
-        [Problem(severity="error", cause=f"port {port} is in use or not allowed", fix="try another --port")]
+        [
+            Problem(
+                severity="error",
+                cause=f"port {port} is in use or not allowed on {host}",
+                fix="try another --port or --host",
+            )
+        ]
     )
 
 
