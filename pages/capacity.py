@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dryfit.advice.capacity import MAX_CHARTED_PERCENT, MemoryMap
+from dryfit.advice.node_claims import claims_against_nodes
 from dryfit.advice.review import findings
 from dryfit.advice.wording import dollars, number
 from dryfit.charts.capacity import MAX_BANDS, band_chart, error_chart, trade_off_chart, waterfall_chart
@@ -28,6 +29,11 @@ else:
     st.success(
         "No pod is caught between Karpenter's estimate and a real node, and nothing loops.", icon=":material/check:"
     )
+
+if len(claims := claims_against_nodes(result.scenario)):
+    st.subheader("NodeClaim against Node", anchor=False)
+    st.caption("The memory that Karpenter expected of each of your nodes, and what the node reports.")
+    widgets.table(claims, name="claims-against-nodes")
 
 st.subheader("What if vmMemoryOverheadPercent changed?", anchor=False)
 as_set = result.compute(MemoryMap)

@@ -40,13 +40,17 @@ class Applicant:
 
 
 def admit_all(scenario: Scenario) -> Admission:
-    """Workloads that compete for a short quota take turns in the order of their names."""
+    """Pods that exist are charged first. Rivals for a short quota then take turns in the order of their names."""
     gate = Gate(scenario)
     applicants = {
         key: Applicant(gate.prepare(key, workload), workload.replicas)
         for key, workload in scenario.workloads_by_key.items()
     }
     daemons = [gate.prepare(f"{daemon.namespace}/{daemon.name}", daemon).shape for daemon in scenario.daemon_sets]
+    for key, pods in scenario.running.pods.items():
+        existing = min(sum(not pod.outdated for pod in pods), applicants[key].waiting)
+        gate.charge(applicants[key].prepared, existing)
+        applicants[key].waiting -= existing
     admit_in_turns(gate, applicants.values())
     workloads = []
     for key, workload in scenario.workloads_by_key.items():

@@ -120,6 +120,10 @@ class Gate:
         self._ledger.add(prepared.charges(new_claims), admitted)
         return admitted, refusal
 
+    def charge(self, prepared: Prepared, count: int, *, new_claims: bool = True) -> None:
+        """For pods that exist already, which count whether or not they would be admitted now."""
+        self._ledger.add(prepared.charges(new_claims), count)
+
     def release(self, prepared: Prepared, count: int) -> None:
         """Gives back the quota of pods that are gone. A StatefulSet's claims stay charged."""
         self._ledger.add(prepared.pod_charges, -count)

@@ -20,6 +20,7 @@ from dryfit.packing.masks import TypeSet, from_indices, to_indices
 from dryfit.packing.offers import SPOT_INDEX
 from dryfit.packing.supply import PoolSupply
 from dryfit.simulation import Run
+from dryfit.simulation.inheritance import launched_in_run
 from dryfit.simulation.instances import Instance
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ def claim_table(run: Run) -> pd.DataFrame:
     hindsight = Hindsight(run)
     columns = {"claim": int, "node": str, "nodepool": str, "launched_s": float, "capacity_type": str}
     rows = []
-    for instance in run.instances:
+    for instance in launched_in_run(run.instances):
         request, pool = instance.launch.request, instance.pool_spec
         floor: tuple[object, ...] = ("", None, None)
         if floors_of(pool):

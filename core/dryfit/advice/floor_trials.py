@@ -10,6 +10,7 @@ import numpy as np
 
 from dryfit.advice.claim_variety import variety_sent
 from dryfit.advice.floors import MAX_FLOOR, POLICIES, floors_of, with_floors_changed
+from dryfit.advice.instance_bill import instance_bill
 from dryfit.advice.tables import frame
 from dryfit.catalog import Catalog, load_catalog
 from dryfit.model import labels
@@ -17,10 +18,10 @@ from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Expression, FloorPolicy
 from dryfit.model.settings import Outage
-from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.cold_start import settle
 from dryfit.packing.supply_builder import supply_at_start
 from dryfit.simulation import Run, simulate
+from dryfit.simulation.inheritance import launched_in_run
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,7 +78,7 @@ def likely_outage(run: Run, pool: str) -> Outage:
     """The scenario's first, or else one of the family that the pool launched most."""
     if written := next((event for event in run.scenario.settings.events if isinstance(event, Outage)), None):
         return written
-    families = [i.labels[labels.INSTANCE_FAMILY] for i in run.instances if i.pool_spec.name == pool]
+    families = [i.labels[labels.INSTANCE_FAMILY] for i in launched_in_run(run.instances) if i.pool_spec.name == pool]
     if not families:
         return Outage(at_s=0, capacity_types=(labels.SPOT,))
     return Outage(at_s=0, instance_types=(f"{max(sorted(set(families)), key=families.count)}.*",))
@@ -142,17 +143,17 @@ def _heights(scenario: Scenario, catalog: Catalog, floor: Floor) -> list[int]:
 
 def _cold_start(scenario: Scenario, catalog: Catalog) -> tuple[int, int, int, float]:
     state = settle(scenario, catalog)
-    workloads, usd_per_month = state.workloads.values(), sum(n.usd_per_hour for n in state.nodes) * HOURS_PER_MONTH
+    workloads, usd_per_month = state.workloads.values(), instance_bill(scenario, catalog, state).usd_per_month
     return sum(w.running for w in workloads), sum(w.pending for w in workloads), len(state.nodes), usd_per_month
 
 
 def _run_figures(run: Run, pool: str) -> tuple[object, ...]:
     times_s, pending = run.timeline["time_s"].to_numpy(), run.timeline["pods_pending"].to_numpy()
-    launches = [instance.launch for instance in run.instances if instance.pool_spec.name == pool]
+    launches = [instance.launch for instance in launched_in_run(run.instances) if instance.pool_spec.name == pool]
     return (
         pending[-1],
         float(pending[:-1] @ np.diff(times_s)) / 3600,
-        len(run.instances),
+        len(launched_in_run(run.instances)),
         sum(launch.min_values_relaxed for launch in launches),
         min((variety_sent(run.catalog, launch.request).types for launch in launches), default=None),
         run.totals.usd_per_month,

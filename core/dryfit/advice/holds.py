@@ -6,6 +6,7 @@ from math import inf
 from dryfit.advice.budget_week import never_allowed
 from dryfit.model.labels import CAPACITY_TYPE, SPOT
 from dryfit.model.quantities import CPU, MEMORY
+from dryfit.model.running import UNMANAGED
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.masks import to_indices
 from dryfit.simulation import Run
@@ -42,7 +43,7 @@ def holds_at_end(run: Run) -> list[Hold]:
     tries = 0
     for instance in sorted(cluster.live, key=_fullness):
         candidate = inquiry.candidates.of(instance)
-        if candidate.pool.replicas is not None:
+        if candidate.pool.replicas is not None or instance.pool == UNMANAGED:
             continue
         blocker = inquiry.standing_blocker(candidate)
         if blocker is None and ("Underutilized" if instance.pods else "Empty") in frozen[instance.pool]:

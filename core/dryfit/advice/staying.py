@@ -28,6 +28,8 @@ def explain_blocker(blocker: Blocker) -> Explanation:
             )
         case Block.PDB:
             said = f"PodDisruptionBudget {name} allows no eviction.", "Loosen the budget, or add a replica."
+        case Block.UNMANAGED:
+            said = "Karpenter does not manage this node.", "Scale down its node group yourself."
         case Block.NEVER:
             said = "Its pool has consolidateAfter: Never.", "Set consolidateAfter to a duration."
         case Block.TOO_RECENT:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from dryfit.formats.inferred_settings import inferred_settings
 from dryfit.formats.kinds import KINDS
 from dryfit.formats.limits import MAX_PODS, MAX_PROBLEMS
 from dryfit.formats.namesakes import chosen, identity_of
@@ -11,6 +12,8 @@ from dryfit.formats.ownership import without_owned
 from dryfit.formats.reading import Entry, read, refreshed
 from dryfit.formats.references import Links, References
 from dryfit.formats.report import Note, Report
+from dryfit.formats.running_nodes import is_about_a_node
+from dryfit.formats.running_pods import with_running
 from dryfit.formats.timeline import Timeline
 from dryfit.model.base import Named
 from dryfit.model.problems import InputError, Problem
@@ -30,13 +33,14 @@ def build_scenario(manifests: Iterable[Manifest]) -> Scenario:
 def assemble(entries: Sequence[Entry], earlier: Sequence[Problem] = ()) -> Scenario:
     """Raises InputError if there is any error, here or among the `earlier` problems."""
     found: Found = []
-    models = _read_all(without_owned(entries), found)
+    models = _read_all((entry for entry in without_owned(entries) if not is_about_a_node(entry)), found)
     links = Links(models.values())
     collections: dict[str, Any] = {}
     for entry, model in models.items():
         if isinstance(model, Named) and (collection := KINDS[entry.manifest.kind].collection):
             collections.setdefault(collection, []).append(links.complete(model))
     scenario = Scenario(**collections, manifests=tuple(entry.manifest for entry in entries))
+    scenario = _with_cluster(scenario, entries, models, found)
     is_whole = "error" not in {problem.severity for problem in earlier} | {note.severity for _, note in found}
     # An object in error is missing from the scenario, and whatever names it would be blamed for that.
     settings = _link(scenario, models, links, found) if is_whole else scenario.settings
@@ -44,6 +48,19 @@ def assemble(entries: Sequence[Entry], earlier: Sequence[Problem] = ()) -> Scena
     if any(problem.severity == "error" for problem in problems):
         raise InputError(problems)
     return scenario.model_copy(update={"settings": settings, "warnings": tuple(problems)})
+
+
+def _with_cluster(
+    scenario: Scenario, entries: Sequence[Entry], models: Mapping[Entry, Named | Settings], found: Found
+) -> Scenario:
+    """Adds what is running, and the settings: those stated, and those that follow from the cluster."""
+
+    def note(entry: Entry, note: Note) -> None:
+        found.append((entry, note))
+
+    scenario = with_running(scenario, entries, note)
+    stated = next((model for model in models.values() if isinstance(model, Settings)), scenario.settings)
+    return scenario.model_copy(update={"settings": inferred_settings(stated, scenario, list(models), note)})
 
 
 def _read_all(entries: Iterable[Entry], found: Found) -> dict[Entry, Named | Settings]:
@@ -71,7 +88,7 @@ def _order(manifest: Manifest) -> tuple[str, str, str, str, int]:
 
 def _link(scenario: Scenario, models: Mapping[Entry, Named | Settings], links: Links, found: Found) -> Settings:
     """Resolves and checks every name that one object has for another."""
-    home, settings = next(((e, m) for e, m in models.items() if isinstance(m, Settings)), (None, scenario.settings))
+    home, settings = next((e for e, m in models.items() if isinstance(m, Settings)), None), scenario.settings
     report = Report()
     timeline = Timeline(scenario, settings, links, report)
     if home:

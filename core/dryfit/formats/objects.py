@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from dryfit.formats.documents import Document, Path, Repeat, Span, format_path
+from dryfit.formats.inferred_settings import with_karpenter_env_kept
 from dryfit.formats.reading import Entry, manifest_of
 from dryfit.formats.report import Note, shown
 from dryfit.formats.yaml_in import field_lines
@@ -37,7 +38,9 @@ def entries_of(document: Document, file: str, problems: list[Problem]) -> Iterat
         if not isinstance(value, dict) or not isinstance(value.get("kind"), str) or not value["kind"]:
             problems.append(_not_an_object(value, file, span.line))
             continue
-        entry = Entry(manifest_of(value, Source(file=file, line=span.line)), _Lines(document.text, span))
+        entry = Entry(
+            manifest_of(with_karpenter_env_kept(value), Source(file=file, line=span.line)), _Lines(document.text, span)
+        )
         for repeat in repeats.pop(path, ()):
             problem = entry.problem(_repeated(repeat.path[len(path) :]))
             problems.append(problem.model_copy(update={"line": repeat.line or problem.line}))

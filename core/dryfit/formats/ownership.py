@@ -20,7 +20,7 @@ def without_owned(entries: Sequence[Entry]) -> list[Entry]:
     daemon_pods: dict[tuple[str, str], list[Entry]] = {}
     for entry in entries:
         manifest = entry.manifest
-        owners = dict(_owners(manifest)) if manifest.kind in _OWNED_KINDS else {}
+        owners = dict(owners_of(manifest)) if manifest.kind in _OWNED_KINDS else {}
         # A static pod, which its Node owns, comes with the node.
         if "Node" in owners or any((manifest.namespace, *owner) in present for owner in owners.items()):
             continue
@@ -33,7 +33,7 @@ def without_owned(entries: Sequence[Entry]) -> list[Entry]:
     return kept
 
 
-def _owners(manifest: Manifest) -> Iterator[tuple[str, str]]:
+def owners_of(manifest: Manifest) -> Iterator[tuple[str, str]]:
     metadata = mapping_at(manifest.body, "metadata")
     references = metadata.get("ownerReferences")
     for reference in references if isinstance(references, list) else ():

@@ -13,6 +13,7 @@ from dryfit.model.overlays import NodeOverlay
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.problems import Problem
+from dryfit.model.running import RunningCluster
 from dryfit.model.settings import ClusterObject, Settings
 from dryfit.model.storage import StorageClass, VolumeClaim
 from dryfit.model.workloads import Autoscaler, DisruptionBudget, Workload
@@ -63,6 +64,7 @@ class Scenario(Frozen):
     volume_claims: tuple[VolumeClaim, ...] = ()
     autoscalers: tuple[Autoscaler, ...] = ()
     disruption_budgets: tuple[DisruptionBudget, ...] = ()
+    running: RunningCluster = RunningCluster()
     manifests: tuple[Manifest, ...] = ()
     warnings: tuple[Problem, ...] = ()
 

@@ -1,7 +1,7 @@
-"""A cold start: admission, then provisioning passes over an empty cluster."""
+"""A cold start: admission, then provisioning passes over the nodes of a dump, or over none."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dryfit.admission import admit_all
@@ -18,9 +18,13 @@ from dryfit.packing.fleet import Fleet, Node
 from dryfit.packing.launch import Launch, LaunchRequest, launch_request
 from dryfit.packing.masks import TypeSet
 from dryfit.packing.new_nodes import NodeFactory, node_state
+from dryfit.packing.offers import offerings_hit
 from dryfit.packing.packer import Pass
 from dryfit.packing.rules import Rulebook
-from dryfit.packing.supply_builder import supply_at_start
+from dryfit.packing.running_nodes import Pricer, learned_memory, node_of
+from dryfit.packing.running_pods import starting_pods
+from dryfit.packing.supply import Supply
+from dryfit.packing.supply_builder import SupplyBuilder
 
 
 def provision(scenario: Scenario, catalog: Catalog | None = None) -> State:
@@ -48,14 +52,28 @@ class ColdStart:
     def __init__(self, scenario: Scenario, catalog: Catalog) -> None:
         self._scenario = scenario
         self._admission = admit_all(scenario)
-        self.supply = supply_at_start(scenario, catalog, self._admission.daemons)
+        self._builder = SupplyBuilder(catalog, scenario.settings)
+        self._unavailable = offerings_hit(scenario.settings.outages_at(0), catalog, self._builder.market)
+        self._learned_bytes = learned_memory(scenario, catalog)
+        staying = [node for node in scenario.running.nodes if not node.is_deleting]
+        nodes = {node.name: node_of(node, self.daemons) for node in staying}
+        self.supply = self._supply_with(nodes.values())
+        self._pricer = Pricer(scenario, catalog)
+        self._inherited = [(nodes[node.name], self._pricer.launch_of(node, self.supply)) for node in staying]
         self._fleet = Fleet(Rulebook(respect_preferences=scenario.settings.karpenter.preference_policy == "Respect"))
         self._factory = NodeFactory(self._admission.daemons)
         self._requests: dict[tuple[Requirements, TypeSet], LaunchRequest] = {}
         self._launched: list[_Launched] = []
         self._launches_by_pool: Counter[str] = Counter()
         self._refusals: dict[Shape, tuple[Refusal, ...]] = {}
-        self.pending = {item.shape: item.created for item in self._admission.workloads if item.created}
+        self.pending: dict[Shape, int] = {}
+        for node in nodes.values():
+            self._fleet.add(node)
+        for shape, name, count in starting_pods(scenario, self._admission):
+            if name in nodes:
+                self._fleet.bind(nodes[name], shape, count)
+            else:
+                self.pending[shape] = self.pending.get(shape, 0) + count
         self._launch_static_pools()
 
     def run_pass(self) -> bool:
@@ -72,13 +90,16 @@ class ColdStart:
 
     def join_fleet(self) -> None:
         """Left until another pass needs it, since one pass is often all."""
-        for launched in self._launched[len(self._fleet) :]:
+        for launched in self._launched[len(self._fleet) - len(self._inherited) :]:
             self._fleet.add(launched.node)
             for shape, count in launched.claim.pods.items():
                 self._fleet.bind(launched.node, shape, count)
         if self._scenario.settings.reservations:
-            self.supply = supply_at_start(self._scenario, self.supply.catalog, self._admission.daemons, self._fleet)
+            self.supply = self._supply_with(self._fleet)
             self._requests.clear()
+
+    def _supply_with(self, nodes: Iterable[Node]) -> Supply:
+        return self._builder.build(self._scenario, self.daemons, self._unavailable, self._learned_bytes, nodes)
 
     def _launch_static_pools(self) -> None:
         for pool in self._scenario.pools:
@@ -94,12 +115,17 @@ class ColdStart:
 
     def placed(self) -> list[tuple[Node, Mapping[Shape, int]]]:
         """Each node with its pods, in the order of the state's nodes."""
-        return [(node, node.pods or claim.pods) for node, claim, _ in self._launched]
+        inherited: list[tuple[Node, Mapping[Shape, int]]] = [(node, node.pods) for node, _ in self._inherited]
+        return inherited + [(node, node.pods or claim.pods) for node, claim, _ in self._launched]
 
     def state(self) -> State:
         workloads = {}
+        waiting: Counter[str] = Counter()
+        for shape, count in self.pending.items():
+            waiting[shape.workload] += count
+        refusals = {shape.workload: found for shape, found in self._refusals.items()}
         for item in self._admission.workloads:
-            pending = self.pending.get(item.shape, 0)
+            pending = waiting[item.key]
             workloads[item.key] = WorkloadState(
                 kind=item.workload.kind,
                 requests=item.shape.requests,
@@ -107,10 +133,12 @@ class ColdStart:
                 running=item.created - pending,
                 pending=pending,
                 not_created=item.desired - item.created,
-                refusals=((item.refusal,) if item.refusal else ()) + self._refusals.get(item.shape, ()),
+                refusals=((item.refusal,) if item.refusal else ()) + refusals.get(item.key, ()),
             )
-        nodes = tuple(node_state(node, node.pods or claim.pods, launch) for node, claim, launch in self._launched)
-        return State(nodes, workloads, len(nodes), tuple(catalog_warnings(self._scenario, self.supply.catalog)))
+        launches = [launch for *_, launch in (*self._inherited, *self._launched)]
+        nodes = tuple(node_state(*placed, launch) for placed, launch in zip(self.placed(), launches, strict=True))
+        warnings = (*catalog_warnings(self._scenario, self.supply.catalog), *self._pricer.warnings())
+        return State(nodes, workloads, len(self._launched), warnings)
 
     def _launch(self, claim: Claim) -> None:
         pool, requirements = claim.supply, claim.requirements

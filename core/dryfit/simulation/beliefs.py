@@ -11,10 +11,12 @@ from dryfit.model.pools import NodePool
 from dryfit.model.quantities import MEMORY, format_amount
 from dryfit.model.settings import ClusterObject
 from dryfit.packing.offers import Offering
+from dryfit.packing.running_nodes import learned_memory
 from dryfit.packing.supply import Supply
 from dryfit.packing.supply_builder import SupplyBuilder
 from dryfit.simulation.clock import Alarm, Turn, next_on_grid
 from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.inheritance import Inherited
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.journal import Happening
 
@@ -63,6 +65,11 @@ class Beliefs:
         self._learned_bytes = learned_bytes
         self.avoid(avoided)
 
+    def learn_from_running_nodes(self) -> None:
+        self._reported_bytes = learned_memory(self._cluster.scenario, self._cluster.catalog)
+        self._learned_bytes = dict(self._reported_bytes)
+        self._changed()
+
     def _forgive(self) -> None:
         now_s = self._cluster.clock.now_s
         self._avoided_until_s = {offering: s for offering, s in self._avoided_until_s.items() if s > now_s}
@@ -71,6 +78,8 @@ class Beliefs:
         self._changed()
 
     def _on_ready(self, instance: Instance) -> None:
+        if isinstance(instance, Inherited) and not instance.found.is_booting:
+            return
         key = (instance.node_class.ami_family, instance.launch.offering.type_index)
         reported = min(instance.capacity[MEMORY], self._reported_bytes.get(key, instance.capacity[MEMORY]))
         self._reported_bytes[key] = reported

@@ -11,8 +11,8 @@ from dryfit.model.scenario import Scenario
 from dryfit.model.settings import ClusterObject
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet, Node
-from dryfit.packing.new_nodes import daemons_on
 from dryfit.packing.rules import Rulebook
+from dryfit.packing.running_nodes import daemons_for
 from dryfit.simulation.clock import Clock, Signal, Turn
 from dryfit.simulation.instances import Death, Instance
 from dryfit.simulation.journal import Entry, Happening, Journal
@@ -124,6 +124,8 @@ class Cluster:
         self.touch(unsettles=True)
 
     def start(self, pod: Pod) -> None:
+        if self.pods.started_s[pod] < inf:  # it was running before the run began
+            return
         self.pods.started_s[pod] = self.clock.now_s
         self.ready[self.pods.shape_of(pod)] += 1
         self.owners[pod].pod_started(pod)
@@ -163,6 +165,8 @@ class Cluster:
         self.touch(unsettles=True)
 
     def register(self, instance: Instance, capacity: Resources, allocatable: Resources, volume_slots: int) -> None:
+        if instance.is_initialized:  # it had joined before the run began
+            return
         instance.ready_s = self.clock.now_s
         self.fleet.register(instance, capacity, allocatable, volume_slots)
         self._run_daemons(instance, instance.daemons)
@@ -213,7 +217,7 @@ class Cluster:
         self.daemons = tuple(daemons)
         self.journal.daemons.set(self.clock.now_s, self.daemons)
         for instance in self.live:
-            self._run_daemons(instance, daemons_on(instance.labels, instance.taints, self.daemons))
+            self._run_daemons(instance, daemons_for(instance, self.daemons))
         self.touch(unsettles=True)
 
     def _run_daemons(self, instance: Instance, daemons: tuple[Shape, ...]) -> None:

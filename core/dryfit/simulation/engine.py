@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 from dryfit.catalog import Catalog, load_catalog
 from dryfit.model.scenario import Scenario
+from dryfit.simulation.adoption import Adoption, ObservedHardware
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.cloud import Cloud
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption.commands import Commands
 from dryfit.simulation.disruption.loop import DisruptionLoop
-from dryfit.simulation.hardware import Hardware
 from dryfit.simulation.kubelet import Kubelet
 from dryfit.simulation.launcher import Launcher
 from dryfit.simulation.protection import Protection
@@ -29,7 +29,7 @@ class Simulation:
     def __init__(self, scenario: Scenario, catalog: Catalog, *, skip_idle: bool = True) -> None:
         self._scenario = scenario
         self.cluster = cluster = Cluster(scenario, catalog)
-        beliefs, protection, hardware = Beliefs(cluster), Protection(cluster), Hardware(cluster)
+        beliefs, protection, hardware = Beliefs(cluster), Protection(cluster), ObservedHardware(cluster)
         terminator = Terminator(cluster, protection)
         launcher = Launcher(cluster, beliefs, Cloud(cluster, beliefs, terminator, hardware))
         Kubelet(cluster, hardware)
@@ -37,6 +37,7 @@ class Simulation:
         Provisioner(cluster, beliefs, launcher, protection, skip_idle=skip_idle)
         DisruptionLoop(cluster, beliefs, protection, Commands(cluster, launcher, terminator), skip_idle=skip_idle)
         StaticPools(cluster, beliefs, launcher, terminator)
+        Adoption(cluster, beliefs, hardware, terminator)
         Workloads(cluster)
 
     def advance(self, until_s: float) -> None:
@@ -66,7 +67,7 @@ def simulate(
     progress: Callable[[float], object] | None = None,
     cancelled: Callable[[], bool] | None = None,
 ) -> Run:
-    """Plays the scenario from an empty cluster.
+    """Plays the scenario from the nodes that it holds, if any.
 
     `progress` is told the share of the duration played. Once `cancelled` says so, the run ends where it is.
     """

@@ -15,6 +15,7 @@ from dryfit.model.problems import InputError, Problem
 from dryfit.model.spelling import did_you_mean
 from dryfit.model.state import State
 from dryfit.simulation import Run
+from dryfit.simulation.inheritance import Inherited
 
 
 def workload_choices(state: State) -> list[str]:
@@ -62,6 +63,9 @@ def about_node(run: Run, time_s: float, name: str, instead_of: str | None = None
 
 def _about_launch(run: Run, name: str, instead_of: str | None) -> Iterator[Answer]:
     origin = Origin(run, next(instance for instance in run.instances if instance.name == name))
+    if isinstance(origin.instance, Inherited):
+        yield Answer(f"Why was {name} launched?", "It was there when the dump was taken, which does not say why.")
+        return
     yield why_this_pool(origin)
     yield why_this_type(origin, instead_of)
 

@@ -6,8 +6,10 @@ from math import inf
 from typing import NamedTuple
 
 from dryfit.model.pools import NodePool
+from dryfit.model.running import UNMANAGED
 from dryfit.model.shapes import Shape
 from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.inheritance import Inherited
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.pods import Pod
 from dryfit.simulation.protection import Protection
@@ -20,6 +22,7 @@ class Block(StrEnum):
     """Why a node stays. Each comment says what the fields of a `Blocker` hold."""
 
     BOOTING = "booting"
+    UNMANAGED = "unmanaged"
     GOING = "going"  # object: why
     NOMINATED = "nominated"  # until_s
     NODE_ANNOTATION = "node-annotation"
@@ -82,6 +85,8 @@ class Candidates:
         instance = candidate.instance
         if not instance.is_open:
             return Blocker(Block.GOING, instance.death or "")
+        if instance.pool == UNMANAGED:
+            return Blocker(Block.UNMANAGED)
         if not instance.is_initialized:
             return Blocker(Block.BOOTING)
         if instance.nominations_s and instance.nominations_s[-1] + NOMINATION_S > self._cluster.clock.now_s:
@@ -102,13 +107,15 @@ class Candidates:
 
     def _summarise(self, instance: Instance) -> Candidate:
         cluster = self._cluster
-        pool = next(pool for pool in cluster.scenario.pools if pool.name == instance.pool)
+        pool = next((pool for pool in cluster.scenario.pools if pool.name == instance.pool), instance.pool_spec)
         guarded_shapes = set(filter(self._protection.is_guarded, instance.pods))
         guarded = (
             [p for p in instance.residents if cluster.pods.shape_of(p) in guarded_shapes] if guarded_shapes else []
         )
         costs = [(self._eviction_cost(shape), count) for shape, count in instance.pods.items()]
         eviction_cost = sum(cost * count for cost, count in costs) + sum(map(self._eviction_cost, instance.daemons))
+        if isinstance(instance, Inherited):
+            eviction_cost *= instance.life_left
         rescheduling_cost = 1 + sum(max(cost, 0) * count for cost, count in costs)
         life_s, delay_s = instance.pool_spec.expire_after_s, pool.disruption.consolidate_after_s
         last_event_s = instance.pod_events_s[-1] if instance.pod_events_s else instance.ready_s

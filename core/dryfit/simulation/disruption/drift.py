@@ -3,6 +3,8 @@
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.requirements import Requirements
+from dryfit.model.running import UNMANAGED
+from dryfit.simulation.inheritance import Inherited
 from dryfit.simulation.instances import Instance
 
 _TEMPLATE_FIELDS = (
@@ -17,7 +19,13 @@ _TEMPLATE_FIELDS = (
 
 def drift_cause(instance: Instance, pool: NodePool, node_class: NodeClass) -> str | None:
     """What about the pool or its class, as they are now, would make Karpenter replace the node."""
+    if instance.pool == UNMANAGED:
+        return None
     born = instance.pool_spec
+    if isinstance(instance, Inherited):
+        born = instance.born_of
+        if instance.found.claim and instance.found.claim.is_drifted:
+            return "its NodeClaim is marked as drifted"
     if (
         any(getattr(born, name) != getattr(pool, name) for name in _TEMPLATE_FIELDS)
         or set(born.taints) != set(pool.taints)

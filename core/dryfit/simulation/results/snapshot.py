@@ -15,6 +15,8 @@ from dryfit.model.shapes import Shape
 from dryfit.model.state import NodePhase, NodeState, State, WorkloadState
 from dryfit.packing.fleet import NO_LIMIT, Node
 from dryfit.packing.new_nodes import node_state
+from dryfit.packing.running_nodes import Pricer
+from dryfit.simulation.inheritance import launched_in_run
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.results.log import Log
 
@@ -31,12 +33,13 @@ class Snapshots:
         pods_by_node = self.pods_by_node(time_s)
         live = np.flatnonzero(log.lives.holding(time_s)).tolist()
         nodes = tuple(_node_at(log.instances[number], pods_by_node[number], time_s) for number in live)
-        launched = int((log.lives.from_s <= time_s).sum())
+        launched = sum(instance.launched_s <= time_s for instance in launched_in_run(log.instances))
         return State(nodes, self._workloads(time_s), launched, self._warnings)
 
     @cached_property
     def _warnings(self) -> tuple[Problem, ...]:
-        return tuple(catalog_warnings(self._log.scenario, self._log.catalog))
+        scenario, catalog = self._log.scenario, self._log.catalog
+        return *catalog_warnings(scenario, catalog), *Pricer(scenario, catalog).warnings()
 
     def pods_by_node(self, time_s: float) -> defaultdict[int, dict[Shape, int]]:
         log, shapes = self._log, self._log.pods.shapes

@@ -7,6 +7,7 @@ import numpy as np
 from dryfit.catalog.columns import Floats
 from dryfit.model.quantities import CPU, MEMORY
 from dryfit.model.state import HOURS_PER_MONTH
+from dryfit.simulation.inheritance import launched_in_run
 from dryfit.simulation.pods import Ending
 from dryfit.simulation.results.billing import Bill
 from dryfit.simulation.results.log import EVICTIONS, HOUR_S, Log
@@ -39,7 +40,7 @@ def totals_of(log: Log, bill: Bill) -> RunTotals:
         usd_per_month=per_month(cost_usd, log.end_s),
         node_hours=float(log.lives.lengths_s(log.end_s).sum()) / HOUR_S,
         peak_nodes=int(Instants([log.lives], log.end_s).count(log.lives).max()),
-        launches=len(log.instances),
+        launches=len(launched_in_run(log.instances)),
         evictions=int(log.ended_by(EVICTIONS).sum()),
         preemptions=int(log.ended_by([Ending.PREEMPTED]).sum()),
         pods_lost=int(log.ended_by([Ending.NODE_LOST]).sum()),

@@ -1,5 +1,8 @@
 """Pods without a controller: once refused or ended, they stay away until they are applied again."""
 
+from collections.abc import Sequence
+
+from dryfit.model.running import RunningPod
 from dryfit.model.workloads import Workload
 from dryfit.simulation.pods import Ending
 from dryfit.simulation.workloads.controller import Controller, PodSet
@@ -15,6 +18,10 @@ class BarePod(Controller):
     def scale(self, replicas: int) -> None:
         self._is_requested |= replicas != self.replicas
         super().scale(replicas)
+
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        self._pods.adopt(pods)
+        self.wake()
 
     def update(self, workload: Workload) -> None:
         if workload.template != self.workload.template:

@@ -7,7 +7,10 @@ from itertools import chain
 from math import inf
 
 from dryfit.admission import Prepared
+from dryfit.model.labels import ZONE
+from dryfit.model.pods import PodTemplate
 from dryfit.model.refusals import Refusal
+from dryfit.model.running import RunningPod
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.simulation.clock import Alarm, Turn
@@ -39,6 +42,13 @@ class Controller(ABC):
     @abstractmethod
     def update(self, workload: Workload) -> None:
         """Takes on all of an applied object but its replicas."""
+
+    @abstractmethod
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        """Takes on the pods that exist when the run begins."""
+
+    def outdated_set(self, template: PodTemplate) -> "PodSet":
+        return PodSet(self, Revision(self.manager, self.key, self.workload.model_copy(update={"template": template})))
 
     def scale(self, replicas: int) -> None:
         if replicas != self.replicas:
@@ -114,6 +124,20 @@ class PodSet:
         pods = self._cluster.create_pods(shape, count, self)
         self.active.update(dict.fromkeys(pods, prepared))
         return pods
+
+    def adopt(self, found: Sequence[RunningPod]) -> None:
+        prepared = self.revision.prepared()
+        self._manager.gate.charge(prepared, len(found))
+        for pod, each in zip(self.create(prepared, len(found)), found, strict=True):
+            self.resume(pod, each.node)
+
+    def resume(self, pod: Pod, node: str) -> None:
+        """Puts a pod back on its node. One whose node has not joined waits for the scheduler."""
+        cluster = self._cluster
+        if (instance := self._manager.first_nodes.get(node)) and instance.is_initialized:
+            cluster.reshape(pod, self.shape_in_zone(pod, instance.labels[ZONE]))
+            cluster.bind(pod, instance)
+            cluster.start(pod)
 
     def end(self, pods: Iterable[Pod], ending: Ending) -> None:
         self._is_ending_pods = True

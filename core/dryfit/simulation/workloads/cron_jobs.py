@@ -1,7 +1,9 @@
 """CronJobs: a Job at each time of a schedule."""
 
+from collections.abc import Sequence
 from math import inf
 
+from dryfit.model.running import RunningPod
 from dryfit.model.schedules import Schedule
 from dryfit.model.workloads import JobSpec, Workload
 from dryfit.simulation.pods import Ending
@@ -29,6 +31,9 @@ class CronJob(Controller):
     def scale(self, replicas: int) -> None:
         self.replicas = replicas
 
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        self._begin_run().adopt(pods)
+
     def update(self, workload: Workload) -> None:
         if workload.template != self.workload.template:
             self._revision = Revision(self.manager, self.key, workload)
@@ -46,13 +51,17 @@ class CronJob(Controller):
             if spec.concurrency_policy == "Replace":
                 for run in list(self._runs):
                     run.finish("replaced", Ending.ROLLED)
-            run = Job(self.manager, self.key, self.workload, self._revision, _DEFAULT_RUN_S, self._run_ended)
-            self._runs[run] = None
-            run.scale(self.replicas)
-            run.wake()
+            self._begin_run()
             self._due_s = self._next_after(now_s)
         self.timer.by(self._due_s)
         return []
+
+    def _begin_run(self) -> Job:
+        run = Job(self.manager, self.key, self.workload, self._revision, _DEFAULT_RUN_S, self._run_ended)
+        self._runs[run] = None
+        run.scale(self.replicas)
+        run.wake()
+        return run
 
     def _run_ended(self, run: Job) -> None:
         del self._runs[run]

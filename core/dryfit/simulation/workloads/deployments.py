@@ -1,5 +1,8 @@
 """Deployments: a ReplicaSet for each template, and the rollouts between them."""
 
+from collections.abc import Sequence
+
+from dryfit.model.running import RunningPod
 from dryfit.model.workloads import Workload
 from dryfit.simulation.pods import Ending
 from dryfit.simulation.workloads.controller import Controller, PodSet
@@ -12,6 +15,19 @@ class Deployment(Controller):
         self._new = PodSet(self, Revision(manager, key, workload))
         self._old: list[PodSet] = []  # oldest first
         self._sized_for = 0  # the replicas at the last sync
+
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        by_revision: dict[str | None, list[RunningPod]] = {}
+        for pod in pods:
+            by_revision.setdefault(pod.outdated.revision if pod.outdated else None, []).append(pod)
+        for found in by_revision.values():
+            members = self.outdated_set(found[0].outdated) if found[0].outdated else self._new
+            if members is not self._new:
+                self._old.append(members)
+            members.replicas = len(found)
+            members.adopt(found)
+        self._sized_for = self.replicas
+        self.wake()
 
     def update(self, workload: Workload) -> None:
         if workload.template != self.workload.template:

@@ -1,8 +1,9 @@
 """Jobs: pods that run for a time, until enough of them have completed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from math import inf
 
+from dryfit.model.running import RunningPod
 from dryfit.model.workloads import JobSpec, Workload
 from dryfit.simulation.journal import Happening
 from dryfit.simulation.pods import Ending, Pod
@@ -45,6 +46,10 @@ class Job(Controller):
         if replicas != self.replicas:
             self.replicas = replicas
             self.wake()
+
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        self._pods.adopt(pods)
+        self.wake()
 
     def update(self, workload: Workload) -> None:
         """A Job's template cannot change, so a new one stands for deleting the Job and creating it again."""

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import cached_property
 from operator import attrgetter
 from typing import Protocol
 
@@ -13,6 +14,8 @@ from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.simulation.clock import Alarm, Turn
 from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.inheritance import Inherited
+from dryfit.simulation.instances import Instance
 from dryfit.simulation.workloads.volumes import Volumes
 
 _contents_of = attrgetter(*(field.name for field in fields(Shape)))
@@ -47,6 +50,11 @@ class Manager:
         self._refused: defaultdict[str, dict[Worker, None]] = defaultdict(dict)  # by namespace
         self._gone: dict[Prepared, int] = {}  # pods whose quota is yet to be given back
         self._alarm.soon()
+
+    @cached_property
+    def first_nodes(self) -> dict[str, Instance]:
+        """Those that the run began with, by name."""
+        return {instance.name: instance for instance in self.cluster.instances if isinstance(instance, Inherited)}
 
     def wake(self, worker: Worker) -> None:
         self._awake[worker] = None

@@ -1,5 +1,8 @@
 """ReplicaSets that no Deployment owns."""
 
+from collections.abc import Sequence
+
+from dryfit.model.running import RunningPod
 from dryfit.model.workloads import Workload
 from dryfit.simulation.pods import Ending
 from dryfit.simulation.workloads.controller import Controller, PodSet
@@ -10,6 +13,10 @@ class ReplicaSet(Controller):
     def __init__(self, manager: Manager, key: str, workload: Workload) -> None:
         super().__init__(manager, key, workload)
         self._pods = PodSet(self, Revision(manager, key, workload))
+
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        self._pods.adopt(pods)
+        self.wake()
 
     def update(self, workload: Workload) -> None:
         """A new template reaches only the pods that are created later."""

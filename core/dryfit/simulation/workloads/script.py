@@ -57,6 +57,8 @@ class Workloads:
         for key, workload in scenario.workloads_by_key.items():
             self._create(key, workload)
         self._set_daemons(*scenario.daemon_sets)
+        for key, pods in scenario.running.pods.items():
+            self._controllers[key].adopt(pods)
         self._attach_autoscalers()
         by_period = defaultdict(list)
         for demand in scenario.settings.demand:

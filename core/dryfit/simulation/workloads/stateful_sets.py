@@ -1,8 +1,10 @@
 """StatefulSets: a pod for each ordinal, with claims that outlive it."""
 
+from collections.abc import Sequence
 from functools import partial
 
 from dryfit.admission import Prepared
+from dryfit.model.running import RunningPod
 from dryfit.model.workloads import Workload
 from dryfit.simulation.pods import Ending, Pod
 from dryfit.simulation.workloads.controller import Controller, PodSet
@@ -19,6 +21,21 @@ class StatefulSet(Controller):
         self._pods: dict[int, tuple[Pod, PodSet]] = {}  # by ordinal; a terminating pod still holds its name
         self._ordinals: dict[Pod, int] = {}
         self._claims: dict[int, Prepared | None] = {}  # by ordinal, with what charged them; None if supplied
+
+    def adopt(self, pods: Sequence[RunningPod]) -> None:
+        gate, sets = self.manager.gate, {"": self._latest}
+        for ordinal, found in {pod.ordinal: pod for pod in pods}.items():
+            revision = found.outdated.revision if found.outdated else ""
+            if found.outdated and revision not in sets:
+                self._settled = sets[revision] = self.outdated_set(found.outdated)
+                self._sets.insert(0, self._settled)
+            prepared = sets[revision].revision.prepared()
+            if gate.has_charged_claims(self.workload, ordinal):
+                self._claims[ordinal] = None
+            gate.charge(prepared, 1, new_claims=ordinal not in self._claims)
+            self._create(sets[revision], [ordinal], prepared, 1)
+            sets[revision].resume(self._pods[ordinal][0], found.node)
+        self.wake()
 
     def update(self, workload: Workload) -> None:
         earlier = next((pods for pods in self._sets if pods.revision.workload.template == workload.template), None)

@@ -1,0 +1,51 @@
+"""What a dump shows to be running: nodes, and the pods on them."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from dryfit.model.base import Frozen, Named
+from dryfit.model.pods import PodTemplate
+from dryfit.model.quantities import Resources
+from dryfit.model.selectors import Taint
+
+UNMANAGED = "(unmanaged)"  # in place of a pool's name
+FARGATE = "fargate"  # in place of an instance type
+
+
+class NodeClaim(Named):
+    """What Karpenter asked for, and what it expected to get."""
+
+    capacity: Resources = {}
+    allocatable: Resources = {}
+    taints: tuple[Taint, ...] = ()
+    expire_after_s: float | None = None
+    states_expiry: bool = False
+    is_drifted: bool = False
+
+
+class RunningNode(Named):
+    """A Node, or a NodeClaim whose node is yet to join."""
+
+    pool: str = UNMANAGED
+    labels: Mapping[str, str]  # always with a hostname, an instance type, a zone and a capacity type
+    taints: tuple[Taint, ...] = ()
+    capacity: Resources
+    allocatable: Resources
+    claim: NodeClaim | None = None
+    volume_slots: int | None = None  # its CSINode's count for EBS
+    age_s: float = 0.0
+    quiet_s: float = 0.0  # since a pod last came or went
+    is_booting: bool = False
+    is_deleting: bool = False
+    do_not_disrupt: bool = False
+
+
+class RunningPod(NamedTuple):
+    node: str  # empty while it has none
+    ordinal: int = 0  # in a StatefulSet
+    outdated: PodTemplate | None = None  # its own template, where its workload has a newer one
+
+
+class RunningCluster(Frozen):
+    nodes: tuple[RunningNode, ...] = ()  # oldest first
+    pods: Mapping[str, tuple[RunningPod, ...]] = {}  # by workload key

@@ -1,0 +1,106 @@
+"""Putting the nodes of a dump into the cluster, and letting them speak for their instance types."""
+
+from dryfit.model import labels
+from dryfit.model.pools import Disruption, NodePool
+from dryfit.model.quantities import Resources
+from dryfit.model.running import UNMANAGED, RunningNode
+from dryfit.packing.launch import Launch
+from dryfit.packing.running_nodes import Pricer, daemons_for
+from dryfit.simulation.beliefs import Beliefs
+from dryfit.simulation.clock import Turn
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.hardware import Hardware
+from dryfit.simulation.inheritance import ALREADY_DELETED, ALREADY_RUNNING, Inherited, pool_at_launch
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.termination import Terminator
+
+_NO_POOL = NodePool(name=UNMANAGED, expire_after_s=None, disruption=Disruption(consolidate_after_s=None))
+
+
+class ObservedHardware(Hardware):
+    """What nodes were seen to report replaces what is predicted. Memory comes by way of the settings."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        super().__init__(cluster)
+        self._seen_slots: dict[str, int] = {}
+        stated = cluster.settings.nodes
+        if stated.volume_attach_limit is None and stated.reserved_volume_attachments is None:
+            for node in cluster.scenario.running.nodes:
+                if (slots := node.volume_slots) is not None:
+                    name = node.labels[labels.INSTANCE_TYPE]
+                    self._seen_slots[name] = min(slots, self._seen_slots.get(name, slots))
+
+    def report(self, instance: Instance) -> tuple[Resources, Resources, int]:
+        capacity, allocatable, slots = super().report(instance)
+        if isinstance(instance, Inherited) and not instance.found.is_booting:
+            capacity, allocatable = instance.found.capacity, instance.found.allocatable
+        seen = self._seen(instance)
+        return capacity, allocatable, slots if seen is None else seen
+
+    def true_volume_slots(self, instance: Instance, pods_with_ip: int) -> int:
+        seen = self._seen(instance)
+        return super().true_volume_slots(instance, pods_with_ip) if seen is None else seen
+
+    def _seen(self, instance: Instance) -> int | None:
+        if isinstance(instance, Inherited) and instance.found.volume_slots is not None:
+            return instance.found.volume_slots
+        return self._seen_slots.get(instance.labels[labels.INSTANCE_TYPE])
+
+
+class Adoption:
+    """It must be made before the workloads, whose pods it makes room for."""
+
+    def __init__(self, cluster: Cluster, beliefs: Beliefs, hardware: Hardware, terminator: Terminator) -> None:
+        self._cluster, self._beliefs, self._hardware, self._terminator = cluster, beliefs, hardware, terminator
+        if cluster.scenario.running.nodes:
+            cluster.clock.at(0, Turn.SCRIPT, self._add_nodes)
+            cluster.clock.at(0, Turn.CLOUD, self._resume)
+
+    def _add_nodes(self) -> None:
+        cluster = self._cluster
+        self._beliefs.learn_from_running_nodes()
+        pricer, supply = Pricer(cluster.scenario, cluster.catalog), self._beliefs.supply
+        for node in cluster.scenario.running.nodes:
+            instance = self._instance(node, pricer.launch_of(node, supply))
+            cluster.add_instance(instance)
+            if not node.is_booting:
+                cluster.register(instance, *self._hardware.report(instance))
+
+    def _resume(self) -> None:
+        """Once the pods are back on their nodes, which was no event to Karpenter."""
+        for instance in self._cluster.instances:
+            if isinstance(instance, Inherited):
+                instance.pod_events_s[:] = [] if instance.found.is_booting else [-instance.found.quiet_s]
+                instance.revision += 1
+                if instance.found.is_deleting:
+                    self._terminator.drain(instance, ALREADY_DELETED)
+
+    def _instance(self, node: RunningNode, launch: Launch) -> Inherited:
+        cluster, claim = self._cluster, node.claim
+        pool = next((pool for pool in cluster.scenario.pools if pool.name == node.pool), None)
+        born_of = pool_at_launch(node, pool) if pool else _NO_POOL
+        life_s = born_of.expire_after_s
+        as_it_is = {
+            "expire_after_s": None if life_s is None else max(0.0, life_s - node.age_s),
+            "annotations": {"karpenter.sh/do-not-disrupt": "true"} if node.do_not_disrupt else {},
+        }
+        return Inherited(
+            node.name,
+            node.pool,
+            node.labels,
+            node.taints,
+            node.capacity,
+            node.allocatable,
+            daemons_for(node, cluster.daemons),
+            is_initialized=False,
+            number=len(cluster.instances),
+            launch=launch,
+            pool_spec=born_of.model_copy(update=as_it_is),
+            node_class=cluster.scenario.node_class_of(pool or _NO_POOL),
+            expected_capacity=(claim and claim.capacity) or node.capacity,
+            expected_allocatable=(claim and claim.allocatable) or node.allocatable,
+            birth=ALREADY_RUNNING,
+            launched_s=0.0,
+            found=node,
+            born_of=born_of,
+        )

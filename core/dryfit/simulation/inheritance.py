@@ -1,0 +1,43 @@
+"""The nodes that a run starts with."""
+
+from dataclasses import dataclass
+from typing import cast
+
+from dryfit.model import labels
+from dryfit.model.pools import NodePool
+from dryfit.model.running import RunningNode
+from dryfit.simulation.instances import Birth, Death, Instance
+
+# Neither happens within a run, so neither is among its causes.
+ALREADY_RUNNING = cast(Birth, "already running")
+ALREADY_DELETED = cast(Death, "already being deleted")
+
+
+@dataclass(eq=False, slots=True, kw_only=True)
+class Inherited(Instance):
+    """It counts as launched at 0s, and `pool_spec` has the life that it has left by then."""
+
+    found: RunningNode
+    born_of: NodePool  # its pool at launch, as far as the node and its claim show
+
+    @property
+    def life_left(self) -> float:
+        """As a share of its whole life."""
+        whole_s, left_s = self.born_of.expire_after_s, self.pool_spec.expire_after_s
+        return (left_s or 0) / whole_s if whole_s else 1.0
+
+
+def pool_at_launch(node: RunningNode, pool: NodePool) -> NodePool:
+    update: dict[str, object] = {
+        "labels": {key: value for key, value in pool.labels.items() if node.labels.get(key) == value},
+        "node_class": node.labels.get(labels.NODE_CLASS, pool.node_class),
+    }
+    if node.claim:
+        update["taints"] = node.claim.taints
+        if node.claim.states_expiry:
+            update["expire_after_s"] = node.claim.expire_after_s
+    return pool.model_copy(update=update)
+
+
+def launched_in_run(instances: list[Instance]) -> list[Instance]:
+    return [instance for instance in instances if not isinstance(instance, Inherited)]
