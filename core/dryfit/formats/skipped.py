@@ -8,7 +8,6 @@ from dryfit.formats.kinds import KINDS
 from dryfit.formats.report import Report, shown
 from dryfit.model.spelling import closest
 
-_EMPTY_CLUSTER = "the answer starts from an empty cluster"
 _NO_PODS = "its pods are not counted", "add a Deployment or Job with the same pods to count them"
 _NO_QUEUEING = "pods are created at once, whatever the queue allows", ""
 _NO_MUTATION = "pods are read as written, whatever it would change in them", ""
@@ -21,7 +20,7 @@ _CONSEQUENCES = {
     "ClusterResourceQuota": ("it caps nothing", "give a ResourceQuota for each namespace"),
     "SecurityGroupPolicy": ("pods ask for no branch interface", ""),
     "ENIConfig": ("custom networking lowers no pod count", "set karpenter.reservedENIs to 1 in a Scenario"),
-    **dict.fromkeys(("Node", "NodeClaim", "Machine"), (_EMPTY_CLUSTER, "")),
+    "Machine": ("it adds no node", "give its Node"),
     **dict.fromkeys(("ClusterQueue", "PodGroup"), _NO_QUEUEING),
     **dict.fromkeys(("MutatingWebhookConfiguration", "MutatingAdmissionPolicy"), _NO_MUTATION),
     **dict.fromkeys(("Prometheus", "Alertmanager", "Kafka", "Elasticsearch", "SparkApplication", "Workflow"), _NO_PODS),

@@ -153,6 +153,12 @@ _VOLUME = Object(
     required="name",
 )
 
+
+def _is_unbound(spec: Fields, path: Path, report: Report) -> None:
+    if spec.get("nodeName"):
+        report.unmodelled((*path, "nodeName"), "nodeName in a template", "its pods are placed as if it were not set")
+
+
 POD_METADATA = metadata(TEXT, ANNOTATIONS.where(_annotations_have_effect))
 POD_SPEC = Object(
     {
@@ -182,7 +188,7 @@ POD_SPEC = Object(
                     sysctls seLinuxChangePolicy"""
             )
         ),
-        "nodeName": LOOSE_TEXT.where(unmodelled("nodeName", "the pod is placed as if it were not yet bound")),
+        "nodeName": LOOSE_TEXT,
         "schedulerName": LOOSE_TEXT.where(
             unmodelled("other schedulers", "the pod is placed as the default one would", unless=("default-scheduler",))
         ),
@@ -194,4 +200,4 @@ POD_SPEC = Object(
         subdomain hostAliases dnsConfig readinessGates setHostnameAsFQDN os hostUsers hostnameOverride workloadRef""",
     needed="containers",
 ).where(_containers_agree, _pod_resources_cover_containers)
-POD_TEMPLATE = Object({"metadata": POD_METADATA, "spec": POD_SPEC}, needed="spec")
+POD_TEMPLATE = Object({"metadata": POD_METADATA, "spec": POD_SPEC.where(_is_unbound)}, needed="spec")
