@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dryfit.advice.account_usage import account_history
 from dryfit.advice.full_quotas import fill_quotas
 from dryfit.advice.quota_usage import dimension_table, quota_history, quota_names, room_table
 from dryfit.advice.wording import counted, dollars, number
@@ -14,6 +15,15 @@ result = layout.start_page("Quotas", "Which pods does a quota refuse, and what w
 run = jobs.current_run(result)
 if run is None:
     st.stop()
+
+account = account_history(run)
+if not account.empty:
+    st.subheader("AWS account limits", anchor=False)
+    if not finding_cards(result, run, ["vcpu-quota-reached", "subnet-exhausted"]):
+        st.success("No vCPU quota or subnet runs out.", icon=":material/check_circle:")
+    figure = quota_chart(account, run.end_s, session.theme())
+    widgets.chart(figure, account, name="account-history", description="vCPUs and addresses used of each limit")
+    st.subheader("ResourceQuotas", anchor=False)
 
 found = finding_cards(result, run, ["quota-blocked", "admission-refused"])
 names = quota_names(run)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from dryfit.catalog.addresses import addresses_per_slot
 from dryfit.catalog.ami_families import AMI_TRAITS
 from dryfit.catalog.columns import Catalog, Ints, bounded
 from dryfit.model.node_classes import NodeClass
@@ -11,6 +12,7 @@ from dryfit.model.settings import NodeSettings
 DRIVER_STARTUP_TAINT = "ebs.csi.aws.com/agent-not-ready"
 _XEN_ATTACHMENTS = 39
 _WARM_ENIS = 1
+_WARM_PREFIXES = 1
 _MORE_THAN_ANY_NODE = 1_000_000
 _BOTTLEROCKET_OS_DEVICE = "/dev/xvda"
 
@@ -30,19 +32,23 @@ def configured_volume_limits(catalog: Catalog, node_class: NodeClass, nodes: Nod
     return (slots - bounded(nodes.reserved_volume_attachments)).clip(min=1)
 
 
-def true_volume_limits(catalog: Catalog, node_class: NodeClass, pods_with_ip: int, attached_enis: int = 1) -> Ints:
-    """What is left once the VPC CNI has attached ENIs for so many pods. An estimate, assuming one warm ENI."""
+def true_volume_limits(
+    catalog: Catalog, node_class: NodeClass, pods_with_ip: int, attached_enis: int = 1, prefix_delegation: bool = False
+) -> Ints:
+    """What is left once the VPC CNI has attached ENIs for so many pods. An estimate, with one warm ENI or prefix."""
     if AMI_TRAITS[node_class.ami_family].windows_build:  # a Windows node keeps to one ENI
         return reported_volume_limits(catalog, node_class, attached_enis)
-    in_use = -(-pods_with_ip // (catalog.ipv4s_per_eni - 1).clip(min=1))
-    enis = np.minimum(catalog.enis, in_use + _WARM_ENIS).clip(min=bounded(attached_enis))
+    slots, per_slot = (catalog.ipv4s_per_eni - 1).clip(min=1), addresses_per_slot(catalog, prefix_delegation)
+    prefixes = -(-pods_with_ip // per_slot) + _WARM_PREFIXES
+    wanted = np.where(per_slot > 1, -(-prefixes // slots), -(-pods_with_ip // slots) + _WARM_ENIS)
+    enis = np.minimum(catalog.enis, wanted).clip(min=bounded(attached_enis))
     return _slots_left(catalog, node_class, enis).clip(min=0)
 
 
 def attachable_volumes(catalog: Catalog, node_class: NodeClass, nodes: NodeSettings, pods_with_ip: int) -> Ints:
     """What EC2 lets pods attach, whatever the driver is told to report."""
     if nodes.eni_growth:
-        return true_volume_limits(catalog, node_class, pods_with_ip, nodes.attached_enis)
+        return true_volume_limits(catalog, node_class, pods_with_ip, nodes.attached_enis, nodes.prefix_delegation)
     return reported_volume_limits(catalog, node_class, nodes.attached_enis)
 
 

@@ -3,22 +3,36 @@
 from functools import partial
 from math import inf
 from random import Random
+from typing import NamedTuple
 
+import numpy as np
+
+from dryfit.catalog.columns import Mask
 from dryfit.catalog.volume_limits import awaits_driver
 from dryfit.model import labels
 from dryfit.model.settings import Interruption, Outage, ZoneLoss, matches_any
 from dryfit.packing.fleet import NO_LIMIT
 from dryfit.packing.launch import LaunchRequest
 from dryfit.packing.offers import Offering, offerings_hit
+from dryfit.simulation.account import Account, offerings_in
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.hardware import Hardware
 from dryfit.simulation.instances import Death, Instance
-from dryfit.simulation.journal import Happening
+from dryfit.simulation.journal import Happening, Limit, Subnet
 from dryfit.simulation.termination import Terminator
 
 INTERRUPTION_NOTICE_S = 120
+
+
+class Answer(NamedTuple):
+    """EC2's, to one request."""
+
+    offering: Offering | None
+    failed: list[Offering]  # for Karpenter to avoid
+    limits: tuple[Limit, ...] = ()  # of the account, that refused an offering
+    is_repeat: bool = False  # the account refused everything, and nothing has happened since it last did
 
 
 class Cloud:
@@ -32,6 +46,8 @@ class Cloud:
         self._lifetimes = Random(f"spot lifetime {cluster.settings.seed}")
         self._victims = Random(f"spot victims {cluster.settings.seed}")
         self._unavailable = offerings_hit((), cluster.catalog, cluster.market)
+        self._account = Account(cluster)
+        self._last_refusal: object = None
         cluster.node_launched.listen(self._on_launched)
         for event in cluster.settings.events:
             if isinstance(event, Outage):
@@ -42,18 +58,36 @@ class Cloud:
             elif isinstance(event, Interruption):
                 cluster.clock.at(event.at_s, Turn.CLOUD, partial(self._interrupt_some, event))
 
-    def fulfil(self, request: LaunchRequest) -> tuple[Offering | None, list[Offering]]:
+    def fulfil(self, request: LaunchRequest) -> Answer:
+        if not self._account.limits:
+            return Answer(*self._choose(request, self._unavailable))
+        cluster, refusals = self._cluster, self._account.refusals()
+        refused = np.any(list(refusals.values()), axis=0)
+        sent = (request.sent, slice(None), request.capacity_type_index)
+        limits = tuple(limit for limit, mask in refusals.items() if mask[sent][request.is_sent].any())
+        if limits and (refused | self._unavailable)[sent][request.is_sent].all():
+            # Karpenter finds out the rest in its next few passes, 60 types at a time. Those are not played.
+            changes = len(cluster.pods), len(cluster.instances), len(cluster.live), len(cluster.closed)
+            state = refused.tobytes(), self._unavailable.tobytes(), id(cluster.scenario), changes
+            is_repeat, self._last_refusal = state == self._last_refusal, state
+            return Answer(None, [*request.offerings(), *offerings_in(refused)], limits, is_repeat)
+        offering, failed = self._choose(request, refused | self._unavailable)
+        limits = tuple(limit for limit in limits if any(refusals[limit][each] for each in failed))
+        whole_zones = [each for limit in limits if isinstance(limit, Subnet) for each in offerings_in(refusals[limit])]
+        return Answer(offering, failed + whole_zones, limits)
+
+    def _choose(self, request: LaunchRequest, unavailable: Mask) -> tuple[Offering | None, list[Offering]]:
         """The offering that is launched, and those that were tried before it and had no capacity."""
         cluster = self._cluster
         is_spot = cluster.market.capacity_types[request.capacity_type_index] == labels.SPOT
         at_random = is_spot and cluster.settings.spot.choice == "Seeded"
-        if not at_random and not self._unavailable[request.cheapest]:
+        if not at_random and not unavailable[request.cheapest]:
             return request.cheapest, []
         offerings = request.offerings()
         if at_random:
             self._choices.shuffle(offerings)
         for position, offering in enumerate(offerings):
-            if not self._unavailable[offering]:
+            if not unavailable[offering]:
                 return offering, offerings[:position]
         return None, offerings
 
@@ -68,6 +102,8 @@ class Cloud:
         active = cluster.settings.outages_at(cluster.clock.now_s)
         self._unavailable = offerings_hit(active, cluster.catalog, cluster.market)
         cluster.note(change, ", ".join((*outage.capacity_types, *outage.instance_types, *outage.zones)) or "everything")
+        if self._last_refusal:
+            cluster.touch()  # the provisioner may have stopped retrying
 
     def _on_launched(self, instance: Instance) -> None:
         clock, settings = self._cluster.clock, self._cluster.settings

@@ -4,13 +4,16 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
+from math import inf
 from typing import Generic, NamedTuple, TypeVar
 
 from dryfit.admission import QuotaUsage
+from dryfit.model.labels import SPOT
 from dryfit.model.refusals import Refusal
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.packing.offers import Offering
+from dryfit.simulation.pods import Pod
 
 Value = TypeVar("Value")
 
@@ -71,6 +74,49 @@ class VolumeLife(NamedTuple):
     deleted_s: float
 
 
+class VcpuLimit(NamedTuple):
+    families: str
+    capacity_type: str
+    size: int
+
+    @property
+    def name(self) -> str:
+        return f"vCPU quota {self.families} {self.capacity_type}"
+
+    @property
+    def error(self) -> str:
+        return "MaxSpotInstanceCountExceeded" if self.capacity_type == SPOT else "VcpuLimitExceeded"
+
+
+class Subnet(NamedTuple):
+    zone: str
+    size: int  # its addresses that are free before any node
+
+    @property
+    def name(self) -> str:
+        return f"Subnet {self.zone}"
+
+    @property
+    def error(self) -> str:
+        return "InsufficientFreeAddressesInSubnet"
+
+
+Limit = VcpuLimit | Subnet
+
+
+class RefusedLaunch(NamedTuple):
+    """A launch of which the account refused some offerings, or all."""
+
+    at_s: float
+    limits: tuple[Limit, ...]
+    workloads: frozenset[str]  # that it was for; none if it got another offering
+
+
+class AddressWait(NamedTuple):
+    since_s: float
+    subnet: Subnet | None  # None: the node's ENIs were full
+
+
 @dataclass
 class Journal:
     entries: list[Entry] = field(default_factory=list)
@@ -87,3 +133,15 @@ class Journal:
     # Karpenter's beliefs: offerings that it avoids, and memory by AMI family and type index.
     avoided: Series[frozenset[Offering]] = field(default_factory=Series)
     learned_memory_bytes: Series[dict[tuple[str, int], int]] = field(default_factory=Series)
+    account_usage: defaultdict[Limit, Series[int]] = field(default_factory=lambda: defaultdict(Series))
+    account_peaks: dict[Limit, int] = field(default_factory=dict)  # even those that pass within a moment
+    refused_launches: list[RefusedLaunch] = field(default_factory=list)
+    address_waits: dict[Pod, AddressWait] = field(default_factory=dict)
+
+    def in_use(self, limit: Limit) -> int:
+        return self.account_usage[limit].at(inf, 0)
+
+    def use(self, limit: Limit, more: int, now_s: float) -> None:
+        used = self.in_use(limit) + more
+        self.account_usage[limit].set(now_s, used)
+        self.account_peaks[limit] = max(used, self.account_peaks.get(limit, 0))

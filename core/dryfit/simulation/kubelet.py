@@ -1,9 +1,10 @@
-"""The kubelets: they start bound pods, once their volumes have attached."""
+"""The kubelets: they start bound pods, once their volumes have attached and they have an address."""
 
 from dataclasses import dataclass, field
 from math import inf
 
 from dryfit.packing.fleet import adjust
+from dryfit.simulation.addresses import Addresses
 from dryfit.simulation.clock import Alarm, Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.hardware import Hardware
@@ -33,6 +34,8 @@ class Kubelet:
         self._nodes_by_claim: dict[str, int] = {}  # how many have each shared claim attached
         self._to_check: dict[Instance, None] = {}
         self._attaching = Alarm(cluster.clock, Turn.KUBELET, self._attach_waiting)
+        self._addresses = Addresses(cluster)
+        self._addresses.granted.listen(self._begin_starting)
         cluster.pod_bound.listen(self._on_bound)
         cluster.pod_left.listen(self._on_left)
         cluster.node_terminated.listen(self._on_terminated)
@@ -42,7 +45,7 @@ class Kubelet:
             self._unattached.setdefault(instance, {})[pod] = None
             self._check(instance)
         else:
-            self._begin_starting(pod)
+            self._connect(pod, instance)
 
     def _on_left(self, pod: Pod, instance: Instance) -> None:
         if instance in self._attachments and pod in self._attachments[instance].pods:
@@ -73,7 +76,6 @@ class Kubelet:
                 cluster.start(pod)
 
     def _attach_waiting(self) -> None:
-        cluster, pods = self._cluster, self._cluster.pods
         instances, self._to_check = self._to_check, {}
         for instance in instances:
             slots = self._hardware.true_volume_slots(instance, self._pods_with_ip(instance))
@@ -81,12 +83,22 @@ class Kubelet:
                 if pod not in instance.residents:
                     continue
                 if self._attach(pod, self._attachments.setdefault(instance, _Attachments()), slots):
-                    self._begin_starting(pod)
+                    self._connect(pod, instance)
                     continue
                 self._unattached.setdefault(instance, {})[pod] = None
-                if pods.stuck_s[pod] == inf:
-                    pods.stuck_s[pod] = cluster.clock.now_s
-                    cluster.touch()
+                self._mark_stuck(pod)
+
+    def _connect(self, pod: Pod, instance: Instance) -> None:
+        if self._addresses.request(pod, instance):
+            self._begin_starting(pod)
+        else:
+            self._mark_stuck(pod)
+
+    def _mark_stuck(self, pod: Pod) -> None:
+        cluster = self._cluster
+        if cluster.pods.stuck_s[pod] == inf:
+            cluster.pods.stuck_s[pod] = cluster.clock.now_s
+            cluster.touch()
 
     def _pods_with_ip(self, instance: Instance) -> int:
         others = (*instance.daemons, *map(self._cluster.pods.shape_of, instance.terminating))

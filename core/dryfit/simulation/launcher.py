@@ -15,7 +15,7 @@ from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.cloud import Cloud
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Birth, Instance
-from dryfit.simulation.journal import Happening
+from dryfit.simulation.journal import Happening, RefusedLaunch
 
 
 class Order(NamedTuple):
@@ -37,12 +37,17 @@ class Order(NamedTuple):
         return Order(pool.name, pool.requirements, pool.types, min_values_relaxed=False)
 
 
+def _workloads_of(order: Order) -> frozenset[str]:
+    return frozenset(shape.workload for shape in order.pods or ())
+
+
 class Launcher:
     def __init__(self, cluster: Cluster, beliefs: Beliefs, cloud: Cloud) -> None:
         self._cluster = cluster
         self._beliefs = beliefs
         self._cloud = cloud
         self._launches_by_pool: Counter[str] = Counter()
+        self._refused_orders: set[tuple[str, frozenset[str]]] = set()  # by pool and workloads, since the last change
         self._supply: Supply | None = None
         self._factory = NodeFactory(())
 
@@ -69,13 +74,24 @@ class Launcher:
         if request.missed_floors:
             return request
         cluster = self._cluster
-        offering, failed = self._cloud.fulfil(request)
+        offering, failed, limits, is_repeat = self._cloud.fulfil(request)
+        # Leaving no trace lets the provisioner rest until something changes. Disruption rests only by avoiding.
+        if not is_repeat:
+            self._refused_orders.clear()
+        if limits and offering is None and birth in (Birth.PENDING_PODS, Birth.STATIC):
+            if (order.pool, _workloads_of(order)) in self._refused_orders:
+                return None
+            self._refused_orders.add((order.pool, _workloads_of(order)))
+        if limits:
+            waiting = frozenset() if offering else _workloads_of(order)
+            cluster.journal.refused_launches.append(RefusedLaunch(cluster.clock.now_s, limits, waiting))
         if failed:
             self._beliefs.avoid(failed)
         if offering is None:
             capacity_type = cluster.market.capacity_types[request.capacity_type_index]
             detail = f"no capacity in any of the {len(failed)} {capacity_type} offerings sent"
-            cluster.note(Happening.LAUNCH_FAILED, pool.name, detail)
+            reasons = ", ".join(f"{limit.error} ({limit.name})" for limit in limits)
+            cluster.note(Happening.LAUNCH_FAILED, pool.name, reasons or detail)
             return None
         self._launches_by_pool[pool.name] += 1
         name = f"{pool.name}-{self._launches_by_pool[pool.name]}"

@@ -6,7 +6,7 @@ from math import inf
 import numpy as np
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.patches import REQUIREMENTS, TEMPLATE_SPEC, pool_patch
+from dryfit.advice.patches import REQUIREMENTS, TEMPLATE_SPEC, pool_patch, scenario_patch
 from dryfit.advice.placement_patches import title_of
 from dryfit.advice.totals import total_requested
 from dryfit.advice.wording import counted, dollars, listed, percent, quantity
@@ -171,9 +171,10 @@ def _more_slots(scenario: Scenario, pool: NodePool, nodes: list[NodeState]) -> P
     operations = Set((*root, "maxPods"), slots), Remove((*root, "podsPerCore"))
     of_class = Patch("EC2NodeClass", name=scenario.node_class_of(pool).name, operations=operations)
     note = "With the VPC CNI, turn on prefix delegation first, or the extra pods get no IP address."
-    return Proposal(
-        f"Set kubelet.maxPods to {slots}", (pool_patch(pool, *operations) if pool.kubelet else of_class,), note
-    )
+    patches = [pool_patch(pool, *operations) if pool.kubelet else of_class]
+    if scenario.settings.nodes.eni_growth and not scenario.settings.nodes.prefix_delegation:
+        patches.append(scenario_patch(Set(("spec", "nodes", "prefixDelegation"), True)))
+    return Proposal(f"Set kubelet.maxPods to {slots}", tuple(patches), note)
 
 
 CHECK = Check(

@@ -15,9 +15,12 @@ from dryfit.model import labels
 from dryfit.model.pods import PodAffinityTerm
 from dryfit.model.quantities import MEMORY
 from dryfit.model.refusals import Cause
+from dryfit.packing.packer import Pass
 from dryfit.packing.supply import Supply
 from dryfit.simulation import Run
+from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.journal import Happening
+from dryfit.simulation.restore import scratch_moment_of
 
 _MOST_MISSES = 3
 _OTHER_PODS = (Cause.AFFINITY, Cause.ANTI_AFFINITY, Cause.HOST_PORT)
@@ -50,7 +53,20 @@ class _Errors(dict[str, set[str]]):
         return self.setdefault(code, {f.object for f in found if f.code == code and f.severity == "error"})
 
 
+def _is_refused_by_account(run: Run, each: Stranded) -> bool:
+    refused = [launch for launch in run.journal.refused_launches if launch.at_s >= each.since_s]
+    if any(each.shape.workload in launch.workloads for launch in refused):
+        return True
+    # Pods that came while Karpenter was avoiding what the account refuses have had no launch of their own yet.
+    if not (run.journal.refused_launches and each.refusals):
+        return False
+    cluster, _, _ = scratch_moment_of(run, run.end_s)
+    return not Pass(Beliefs(cluster).supply, cluster.fleet, {each.shape: 1}, ()).run().waiting
+
+
 def _is_explained_elsewhere(run: Run, each: Stranded, errors: _Errors) -> bool:
+    if _is_refused_by_account(run, each):
+        return True
     if each.refused_for(Cause.MIN_VALUES, Cause.LAUNCH_MIN_VALUES):
         return bool(errors["min-values-unsatisfied"])
     if each.refusals:

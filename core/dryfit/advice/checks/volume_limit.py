@@ -23,7 +23,9 @@ def find(run: Run) -> Iterator[Finding]:
     for crowding in log.stuck():
         pods = defaultdict(list)
         for pod in crowding.pods:
-            pods[run.pods.shape_of(pod).workload].append(pod)
+            wait = run.journal.address_waits.get(pod)
+            if wait is None or wait.since_s > crowding.at_s:
+                pods[run.pods.shape_of(pod).workload].append(pod)
         for key, own in pods.items():
             by_workload[key].append(replace(crowding, pods=tuple(own)))
     for crowding in log.turned_away():
