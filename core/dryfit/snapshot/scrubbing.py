@@ -3,6 +3,7 @@
 from typing import Any
 
 from dryfit.formats.documents import Fields
+from dryfit.formats.inferred_settings import with_karpenter_env_kept
 from dryfit.formats.redaction import holds_hash, redact
 
 # Lists in containers, probes and hooks. They often carry a token, and change no plan.
@@ -11,7 +12,7 @@ _FREE_TEXT_LISTS = frozenset({"command", "args", "httpHeaders"})
 
 def scrubbed(body: Fields) -> Fields:
     """Without what the reader would drop, command lines, probe headers, and a container's last output."""
-    return dict(_pruned(redact(body)))
+    return dict(_pruned(redact(with_karpenter_env_kept(body))))
 
 
 def _pruned(value: Any, parent: str = "") -> Any:
