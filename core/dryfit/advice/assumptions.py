@@ -1,6 +1,8 @@
 """What a result takes for granted, so that it looks no surer than it is."""
 
-from dryfit.advice.wording import elapsed, listed, number
+from collections.abc import Mapping
+
+from dryfit.advice.wording import dollars, elapsed, listed, number
 from dryfit.catalog import Catalog
 from dryfit.model.labels import SPOT
 from dryfit.model.refusals import Cause
@@ -18,13 +20,24 @@ def price_note(catalog: Catalog) -> str:
     return f"Prices are estimates as of {catalog.price_date}."
 
 
-def plan_assumptions(scenario: Scenario, catalog: Catalog, state: State) -> tuple[str, ...]:
+def billing_note(scenario: Scenario) -> str:
+    """Empty if the bill is at list prices."""
+    billing = scenario.settings.billing
+    own = " and ".join(name for name, given in (("prices", billing.prices), ("discounts", billing.discounts)) if given)
+    return own and f"The bill has your {own}, which Karpenter does not see."
+
+
+def plan_assumptions(
+    scenario: Scenario, catalog: Catalog, state: State, usd_by_line: Mapping[str, float]
+) -> tuple[str, ...]:
+    lines = "; ".join(f"{title.lower()} {dollars(usd)}" for title, usd in usd_by_line.items())
     return (
         _karpenter(scenario),
         _place(scenario),
         f"{price_note(catalog)} A month is {HOURS_PER_MONTH} hours.",
         "The cost is that of the instances alone: no EBS volumes, control plane, data transfer, load balancers, "
-        "licences, tax, Savings Plans or other discounts.",
+        f"{_not_billed(scenario)}.",
+        *([f"A month's cost is made of: {lines}. {billing_note(scenario)}".strip()] if len(usd_by_line) > 1 else []),
         "The cluster starts empty, with every pod asked for at once. Nodes are as large as Karpenter estimates them, "
         "and are shown as launched, before any consolidation.",
         *_particulars(scenario, state),
@@ -40,12 +53,19 @@ def run_assumptions(scenario: Scenario, catalog: Catalog) -> tuple[str, ...]:
         f"The cluster starts empty on {settings.start:%A %Y-%m-%d at %H:%M} UTC, and a node takes "
         f"{elapsed(settings.nodes.startup_s)} to start. The seed is {settings.seed}.",
         f"{price_note(catalog)} A month is {HOURS_PER_MONTH} hours. The bill has no data transfer, load balancers, "
-        "licences, tax, Savings Plans or other discounts.",
+        f"{_not_billed(scenario)}. {billing_note(scenario)}".strip(),
         f"A spot launch gets {spot_choice} of the offerings sent, and its price never changes.",
     ]
     if not scenario.daemon_sets:
         notes.append(_NO_DAEMON_SETS)
     return tuple(notes)
+
+
+def _not_billed(scenario: Scenario) -> str:
+    billing = scenario.settings.billing
+    return (
+        "licences or tax" if billing.discounts or billing.prices else "licences, tax, Savings Plans or other discounts"
+    )
 
 
 def _karpenter(scenario: Scenario) -> str:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dryfit.admission import Applicant, Gate, admit_in_turns
+from dryfit.advice.instance_bill import instance_bill
 from dryfit.advice.reasons import explain
 from dryfit.advice.wording import counted, listed
 from dryfit.catalog import Catalog, load_catalog
@@ -15,7 +16,7 @@ from dryfit.model.pods import Container, PodTemplate
 from dryfit.model.quantities import CPU, GIB, MEMORY, PODS
 from dryfit.model.refusals import Cause
 from dryfit.model.scenario import Scenario
-from dryfit.model.state import HOURS_PER_MONTH, State
+from dryfit.model.state import State
 from dryfit.model.workloads import Workload
 from dryfit.packing import settle
 
@@ -89,8 +90,8 @@ def fill_quotas(
     return FullQuotas(
         pods_now=_pods_by_namespace(now),
         pods_when_full=_pods_by_namespace(free),
-        usd_per_month_now=_usd_per_month(now),
-        usd_per_month=_usd_per_month(free),
+        usd_per_month_now=instance_bill(scenario, catalog, now).usd_per_month,
+        usd_per_month=instance_bill(scenario, catalog, free).usd_per_month,
         nodes=len(free.nodes),
         pods_over_limits=max(0, _pending(limited) - _pending(free)),
         pods_without_pool=_pending(free),
@@ -144,7 +145,3 @@ def _pods_by_namespace(state: State) -> dict[str, int]:
 
 def _pending(state: State) -> int:
     return sum(workload.pending for workload in state.workloads.values())
-
-
-def _usd_per_month(state: State) -> float:
-    return HOURS_PER_MONTH * sum(node.usd_per_hour for node in state.nodes)

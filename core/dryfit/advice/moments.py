@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from dryfit.advice import tables
 from dryfit.advice.blocked import Blocked, blocked_workloads
+from dryfit.advice.instance_bill import instance_bill
 from dryfit.advice.staying import explain_blocker
 from dryfit.advice.totals import Totals, totals_of
 from dryfit.simulation.blockers import blockers_at
@@ -33,7 +34,8 @@ class ClusterView:
 
 def cluster_at(run: Run, time_s: float, *, most_explained: int | None = None) -> ClusterView:
     """Each row of `blockers` takes a trial consolidation, so `most_explained` keeps them to the dearest nodes."""
-    state = run.at(time_s)
+    bill = instance_bill(run.scenario, run.catalog, run.at(time_s))
+    state = bill.state
     dearest = sorted(state.nodes, key=lambda node: -node.usd_per_hour)[:most_explained]
     blockers = blockers_at(run, time_s, {node.name for node in dearest})
     columns = {"node": str, "instance_type": str, "why_it_stays": str, "what_to_change": str, "cause": str}
@@ -49,7 +51,8 @@ def cluster_at(run: Run, time_s: float, *, most_explained: int | None = None) ->
     refused = {each.workload: each.pods for each in blocked if each.status == "refused"}
     workloads["refused"] = [refused.get(key, 0) for key in state.workloads]
     reasons = tables.frame(tables.REASON_COLUMNS, tables.reason_rows(blocked))
-    return ClusterView(totals_of(state), blocked, nodes, tables.frame(columns, rows), workloads, reasons)
+    totals = totals_of(state, bill.unused_usd_per_month)
+    return ClusterView(totals, blocked, nodes, tables.frame(columns, rows), workloads, reasons)
 
 
 def notable_moments(run: Run) -> list[tuple[float, str]]:

@@ -7,8 +7,9 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from dryfit.advice import tables
-from dryfit.advice.assumptions import plan_assumptions, price_note
+from dryfit.advice.assumptions import billing_note, plan_assumptions, price_note
 from dryfit.advice.blocked import Blocked, blocked_workloads
+from dryfit.advice.instance_bill import InstanceBill, instance_bill
 from dryfit.advice.totals import Totals, totals_of
 from dryfit.catalog import Catalog, load_catalog
 from dryfit.model.problems import Problem
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 class Plan:
     """Tables are built when first read, and then shared: copy one before changing it."""
 
-    state: State
+    state: State  # at list prices
+    bill: InstanceBill
     totals: Totals
     assumptions: tuple[str, ...]
     price_note: str
@@ -36,7 +38,7 @@ class Plan:
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
-        return tables.node_table(self.state)
+        return tables.node_table(self.bill.state)
 
     @cached_property
     def node_mix(self) -> pd.DataFrame:
@@ -54,6 +56,7 @@ class Plan:
         """`State.to_dict()`, with the totals, reasons, assumptions and every warning."""
         return {
             "totals": asdict(self.totals),
+            "bill_usd_per_month": self.bill.lines,
             **self.state.to_dict(),
             "warnings": [str(warning) for warning in self.warnings],
             "reasons": [dict(zip(tables.REASON_COLUMNS, row, strict=True)) for row in tables.reason_rows(self.blocked)],
@@ -66,10 +69,12 @@ def plan(scenario: Scenario, catalog: Catalog | None = None) -> Plan:
     if catalog is None:
         catalog = load_catalog()
     state = settle(scenario, catalog)
+    bill = instance_bill(scenario, catalog, state)
     return Plan(
         state=state,
-        totals=totals_of(state),
-        assumptions=plan_assumptions(scenario, catalog, state),
-        price_note=price_note(catalog),
+        bill=bill,
+        totals=totals_of(bill.state, bill.unused_usd_per_month),
+        assumptions=plan_assumptions(scenario, catalog, state, bill.lines),
+        price_note=" ".join(filter(None, (price_note(catalog), billing_note(scenario)))),
         warnings=tuple(dict.fromkeys((*scenario.warnings, *state.warnings))),
     )

@@ -22,11 +22,13 @@ class Totals:
     memory_efficiency: float | None
 
 
-def totals_of(state: State) -> Totals:
+def totals_of(state: State, unused_usd_per_month: float = 0.0) -> Totals:
+    """`unused_usd_per_month` is for reservations that no node fills."""
     workloads = state.workloads.values()
     return Totals(
-        usd_per_month=sum(node.usd_per_hour for node in state.nodes) * HOURS_PER_MONTH,
-        max_usd_per_month=sum(highest_usd_per_hour(node) for node in state.nodes) * HOURS_PER_MONTH,
+        usd_per_month=sum(node.usd_per_hour for node in state.nodes) * HOURS_PER_MONTH + unused_usd_per_month,
+        max_usd_per_month=sum(highest_usd_per_hour(node) for node in state.nodes) * HOURS_PER_MONTH
+        + unused_usd_per_month,
         nodes=len(state.nodes),
         spot_nodes=sum(node.capacity_type == SPOT for node in state.nodes),
         pods_desired=sum(workload.desired for workload in workloads),

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from math import isinf
 from typing import NamedTuple
 
 from dryfit.catalog.ami_families import AMI_TRAITS
@@ -55,6 +56,7 @@ class _Vocabulary:
 
     def __init__(self, catalog: Catalog, market: Market) -> None:
         self.market = market
+        self.type_index = catalog.index
         self.region = catalog.markets[market.region]
         self.values: dict[str, Sequence[str]] = {key: column.values for key, column in catalog.labels.items()} | {
             labels.OS: ("linux", "windows"),
@@ -131,31 +133,70 @@ def _nearest(value: str, known: Sequence[str]) -> str:
 
 
 def _in_settings(settings: Settings, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
-    region, types = vocabulary.region, vocabulary.values[labels.INSTANCE_TYPE]
     for position, zone in enumerate(settings.zones):
-        if zone not in region.zones:
-            cause = f"{region.region} has no zone {zone!r}, so it is left out"
-            yield f"spec.zones[{position}]", _Mismatch(cause, f"use any of {', '.join(region.zones)}")
+        yield from _unknown_zone(f"spec.zones[{position}]", zone, vocabulary)
     for position, measured in enumerate(settings.nodes.measured_memory):
-        if (name := measured.instance_type) not in types:
-            mismatch = _Mismatch(
-                f"the catalog has no instance type {name!r}", vocabulary.fix(labels.INSTANCE_TYPE, name)
-            )
-            yield f"spec.nodes.measuredMemory[{position}].instanceType", mismatch
+        field = f"spec.nodes.measuredMemory[{position}].instanceType"
+        yield from _unknown_type(field, measured.instance_type, vocabulary)
+    yield from _in_account(settings, vocabulary)
     for event in settings.events:
         yield from _in_event(event, vocabulary)
+
+
+def _in_account(settings: Settings, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
+    """A price list may cover the whole region. A reservation counts only in the scenario's zones."""
+    for position, price in enumerate(settings.billing.prices):
+        field = f"spec.billing.prices[{position}]"
+        yield from _unknown_type(f"{field}.instanceType", price.instance_type, vocabulary)
+        if price.zone:
+            yield from _unknown_zone(f"{field}.zone", price.zone, vocabulary)
+    for position, discount in enumerate(settings.billing.discounts):
+        for glob, fix in _unmatched_globs(labels.INSTANCE_TYPE, discount.instance_types, vocabulary):
+            cause = f"{glob!r} matches no instance type, so it discounts nothing"
+            yield f"spec.billing.discounts[{position}].instanceTypes", _Mismatch(cause, fix)
+    for zone in settings.account.free_ips:
+        yield from _unknown_zone(f"spec.account.freeIPs.{zone}", zone, vocabulary)
+    for position, reservation in enumerate(settings.reservations):
+        field, name, zone = f"spec.capacityReservations[{position}]", reservation.instance_type, reservation.zone
+        yield from _unknown_type(f"{field}.instanceType", name, vocabulary)
+        yield from _unknown_zone(f"{field}.zone", zone, vocabulary)
+        market, left_out = vocabulary.market, "so the reservation is neither used nor billed"
+        if zone in vocabulary.region.zones and zone not in market.zones:
+            cause = f"{zone} is not among the scenario's zones, {left_out}"
+            yield f"{field}.zone", _Mismatch(cause, f"add {zone} to the Scenario's spec.zones")
+        elif zone in market.zones and name in vocabulary.type_index:
+            offering = vocabulary.type_index[name], market.zones.index(zone), CAPACITY_TYPES.index(labels.ON_DEMAND)
+            if isinf(market.usd_per_hour[offering]):
+                cause = f"the catalog does not offer {name} in {zone}, {left_out}"
+                yield f"{field}.zone", _Mismatch(cause, "use your account's zones, from `dryfit catalog refresh`")
+
+
+def _unknown_type(field: str, name: str, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
+    if name not in vocabulary.type_index:
+        yield field, _Mismatch(f"the catalog has no instance type {name!r}", vocabulary.fix(labels.INSTANCE_TYPE, name))
+
+
+def _unknown_zone(field: str, zone: str, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
+    if zone not in (region := vocabulary.region).zones:
+        cause = f"{region.region} has no zone {zone!r}, so it is left out"
+        yield field, _Mismatch(cause, f"use any of {', '.join(region.zones)}")
+
+
+def _unmatched_globs(key: str, globs: Sequence[str], vocabulary: _Vocabulary) -> Iterator[tuple[str, str]]:
+    """Each with its fix."""
+    known = vocabulary.values[key]
+    for glob in globs:
+        if not any(fnmatchcase(value, glob) for value in known):
+            is_family = any(value.startswith(f"{glob}.") for value in known)
+            yield glob, f"did you mean {glob}.*?" if is_family else vocabulary.fix(key, glob)
 
 
 def _in_event(event: Event, vocabulary: _Vocabulary) -> Iterator[tuple[str, _Mismatch]]:
     what, fields = _globs_of(event)
     for field, key, globs in fields:
-        known = vocabulary.values[key]
-        for glob in globs:
-            if not any(fnmatchcase(value, glob) for value in known):
-                is_family = any(value.startswith(f"{glob}.") for value in known)
-                fix = f"did you mean {glob}.*?" if is_family else vocabulary.fix(key, glob)
-                cause = f"{glob!r} matches nothing, so the {what} at {event.at_s:.0f}s leaves it out"
-                yield f"spec.events[].{field}", _Mismatch(cause, fix)
+        for glob, fix in _unmatched_globs(key, globs, vocabulary):
+            cause = f"{glob!r} matches nothing, so the {what} at {event.at_s:.0f}s leaves it out"
+            yield f"spec.events[].{field}", _Mismatch(cause, fix)
 
 
 def _globs_of(event: Event) -> tuple[str, list[tuple[str, str, Sequence[str]]]]:

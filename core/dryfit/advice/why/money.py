@@ -35,7 +35,7 @@ def money_lines(run: Run) -> pd.DataFrame:
     bill, usd = Bill(log), defaultdict[tuple[str, str], float](float)
     _share_instances(log, bill, usd)
     usd[OTHER, "Minimum billed time"] = float(bill.instances.rounding_usd.sum())
-    for line in bill.lines:
+    for line in bill.net_lines:
         if line.name == "claimed_volumes":
             for volume, cost_usd in zip(run.journal.volumes, line.usd.tolist(), strict=True):
                 usd[WORKLOAD, volume.workload] += cost_usd

@@ -1,6 +1,7 @@
 """The bill. Its rules and rates are in docs/billing.md."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from math import inf
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from dryfit.catalog import Catalog
 from dryfit.catalog.ami_families import AMI_TRAITS
 from dryfit.catalog.columns import CAPACITY_TYPES, Floats
+from dryfit.catalog.tariff import Rate, Tariff, reserved_capacity
 from dryfit.model import labels
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.quantities import GIB
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation.results.log import HOUR_S, Log
-from dryfit.simulation.results.steps import Spans
+from dryfit.simulation.results.steps import Instants, Spans
 
 MINIMUM_BILLED_S = 60
 _RATE_REGION = "us-east-1"
@@ -47,14 +49,18 @@ class Line:
 
 
 class Bill:
+    """`lines` has the discounts on a line of their own. In `net_lines` and `instances` they are already taken off."""
+
     def __init__(self, log: Log) -> None:
         self._end_s = log.end_s
         self._region = log.scenario.settings.region
         self._factor = _region_factor(log.catalog, self._region)
         billing, volumes = log.scenario.settings.billing, log.journal.volumes
         has_spot = any(each.labels[labels.CAPACITY_TYPE] == labels.SPOT for each in log.instances)
-        prices = log.instance_column("launch.usd_per_hour")
-        self.instances = self._by_the_second("instances", log.lives, prices, is_estimate=has_spot)
+        prices, discounts = _columns(_instance_rates(log))
+        instances = self._by_the_second("instances", log.lives, prices, is_estimate=has_spot)
+        self.instances = replace(instances, usd_per_hour=prices - discounts)
+        compute = [(instances, discounts), *([_unused_reservations(log)] if log.scenario.settings.reservations else [])]
         self.root_volumes = self._volumes("root_volumes", log.lives, [_disks(i.node_class) for i in log.instances])
         claims = Spans(np.array([v.created_s for v in volumes]), np.array([v.deleted_s for v in volumes]))
         claimed = self._volumes("claimed_volumes", claims, [[(v.size_bytes, v.volume_type)] for v in volumes])
@@ -64,7 +70,10 @@ class Bill:
         # Rounded first, so that a whole hour between two fractional times does not begin another.
         begun_hours = np.maximum(1, np.ceil(np.round(lived_s / HOUR_S, 9)))
         self.node_fees = Line("node_fees", log.lives, fees, lived_s, begun_hours * HOUR_S)
-        self.lines = (self.instances, self.root_volumes, claimed, control_plane, self.node_fees)
+        others = (self.root_volumes, claimed, control_plane, self.node_fees)
+        self.lines = (*(line for line, _ in compute), *([_discounts(compute)] if billing.discounts else []), *others)
+        net_unused = (replace(line, usd_per_hour=line.usd_per_hour - off) for line, off in compute[1:])
+        self.net_lines = (self.instances, *net_unused, *others)
 
     def _by_the_second(self, name: str, spans: Spans, usd_per_hour: Floats, *, is_estimate: bool) -> Line:
         used_s = spans.lengths_s(self._end_s)
@@ -75,6 +84,43 @@ class Bill:
         types = {volume_type for disks in disks_by_item for _, volume_type in disks}
         is_estimate = bool(types) and (self._region != _RATE_REGION or not types <= _USD_PER_GIB_MONTH.keys())
         return self._by_the_second(name, spans, usd_per_month * self._factor / HOURS_PER_MONTH, is_estimate=is_estimate)
+
+
+def _instance_rates(log: Log) -> list[Rate]:
+    tariff, keys = Tariff(log.scenario.settings.billing), (labels.INSTANCE_TYPE, labels.ZONE, labels.CAPACITY_TYPE)
+    bought = ([each.labels.get(key, "") for key in keys] for each in log.instances)
+    prices = log.instance_column("launch.usd_per_hour").tolist()
+    return [tariff.rate(name, zone, kind, price) for (name, zone, kind), price in zip(bought, prices, strict=True)]
+
+
+def _columns(rows: Sequence[tuple[float, float]]) -> tuple[Floats, Floats]:
+    first, second = np.array(rows, dtype=float).reshape(-1, 2).T
+    return first, second
+
+
+def _unused_reservations(log: Log) -> tuple[Line, Floats]:
+    """An item for each stretch in which one number of a reservation's instances stood empty, and its discount."""
+    stretches: list[tuple[float, float]] = []
+    rates: list[Rate] = []
+    for (name, zone), reserved in reserved_capacity(log.scenario.settings, log.catalog).items():
+        wanted = {labels.INSTANCE_TYPE: name, labels.ZONE: zone, labels.CAPACITY_TYPE: labels.RESERVED}
+        users = np.array([wanted.items() <= each.labels.items() for each in log.instances], dtype=bool)
+        lives = Spans(log.lives.from_s[users], log.lives.until_s[users])
+        instants = Instants([lives], log.end_s)
+        spare = np.maximum(0, reserved.instances - instants.count(lives)).tolist()
+        stretches += zip(instants.times_s.tolist(), [*instants.times_s[1:].tolist(), inf], strict=True)
+        rates += [Rate(*(count * usd for usd in reserved.rate)) for count in spare]
+    spans, (prices, discounts) = Spans(*_columns(stretches)), _columns(rates)
+    empty_s = spans.lengths_s(log.end_s)
+    return Line("unused_reservations", spans, prices, empty_s, empty_s), discounts
+
+
+def _discounts(discounted: Sequence[tuple[Line, Floats]]) -> Line:
+    """The items of the lines given, each at minus its discount."""
+    columns = [(line.spans.from_s, line.spans.until_s, 0 - off, line.used_s, line.billed_s) for line, off in discounted]
+    from_s, until_s, usd_per_hour, used_s, billed_s = map(np.concatenate, zip(*columns, strict=True))
+    is_estimate = any(line.is_estimate for line, _ in discounted)
+    return Line("discounts", Spans(from_s, until_s), usd_per_hour, used_s, billed_s, is_estimate)
 
 
 def _usd_per_month(size_bytes: int, volume_type: str) -> float:

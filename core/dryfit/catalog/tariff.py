@@ -1,0 +1,62 @@
+"""What the user pays for an instance. Karpenter never sees it: it chooses by list price."""
+
+from collections import Counter
+from math import isfinite, prod
+from typing import NamedTuple
+
+from dryfit.catalog.columns import Catalog
+from dryfit.catalog.markets import market_of
+from dryfit.model.labels import ON_DEMAND, RESERVED
+from dryfit.model.settings import BillingSettings, Settings, matches_any
+
+
+class Rate(NamedTuple):
+    usd_per_hour: float  # the user's own price, or else the list price
+    discount_usd_per_hour: float
+
+    @property
+    def billed_usd_per_hour(self) -> float:
+        return self.usd_per_hour - self.discount_usd_per_hour
+
+
+class Tariff:
+    def __init__(self, billing: BillingSettings) -> None:
+        self._discounts = billing.discounts
+        self._prices = {(p.instance_type, p.zone, p.capacity_type): p.usd_per_hour for p in billing.prices}
+
+    def rate(self, instance_type: str, zone: str, capacity_type: str, list_usd_per_hour: float) -> Rate:
+        """A zone's price wins over the region's. Each discount comes off what the others leave."""
+        priced_as = ON_DEMAND if capacity_type == RESERVED else capacity_type
+        in_any_zone = self._prices.get((instance_type, "", priced_as), list_usd_per_hour)
+        usd_per_hour = self._prices.get((instance_type, zone, priced_as), in_any_zone)
+        paid_share = prod(
+            1 - each.percent / 100
+            for each in self._discounts
+            if matches_any(instance_type, each.instance_types) and matches_any(capacity_type, each.capacity_types)
+        )
+        return Rate(usd_per_hour, usd_per_hour * (1 - paid_share))
+
+
+class Reserved(NamedTuple):
+    """All the capacity reservations of one type in one zone. They are paid for, used or not."""
+
+    instances: int
+    list_usd_per_hour: float
+    rate: Rate
+
+
+def reserved_capacity(settings: Settings, catalog: Catalog) -> dict[tuple[str, str], Reserved]:
+    """By instance type and zone. Those that the scenario's zones do not offer are left out."""
+    if not settings.reservations:
+        return {}
+    counts: Counter[tuple[str, str]] = Counter()
+    market, tariff = market_of(catalog, settings), Tariff(settings.billing)
+    for each in settings.reservations:
+        if each.instance_type in catalog.index and each.zone in market.zones:
+            counts[each.instance_type, each.zone] += each.count
+    prices = market.usd_per_hour[:, :, market.capacity_types.index(RESERVED)]
+    return {
+        (name, zone): Reserved(count, price, tariff.rate(name, zone, RESERVED, price))
+        for (name, zone), count in counts.items()
+        if isfinite(price := prices.item(catalog.index[name], market.zones.index(zone)))
+    }

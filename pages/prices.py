@@ -1,0 +1,86 @@
+"""Prices: the team's own prices and discounts, and what they make of the bill."""
+
+from collections.abc import Callable, Sequence
+
+import streamlit as st
+
+from dryfit.advice.price_edits import discount_patches, discount_table, price_patches, price_table
+from dryfit.advice.wording import counted, dollars
+from dryfit.formats import loads
+from dryfit.formats.editing import Patch, patch_text
+from dryfit.formats.price_csv import read_price_csv
+from dryfit.model.problems import InputError
+from pages.ui import layout, session, widgets
+
+WRITES_KEY = "prices-writes"
+DISCOUNT_COLUMNS = {
+    "name": st.column_config.TextColumn("Name"),
+    "percent": st.column_config.NumberColumn("Percent off", min_value=0, max_value=100),
+    "instance_types": st.column_config.TextColumn("Instance types, such as m7i.*, c7i.*"),
+    "capacity_types": st.column_config.TextColumn("Capacity types: on-demand, spot, reserved"),
+}
+
+result = layout.start_page("Prices", "What do you pay, with your own prices and discounts?")
+scenario, plan = result.scenario, result.plan
+# A new key empties a widget whose content has gone into the text.
+writes = st.session_state.get(WRITES_KEY, 0)
+
+
+def write(title: str, patches: Callable[[], Sequence[Patch]]) -> None:
+    """The text changes only if the new one can be read."""
+    try:
+        text = patch_text(result.text, patches())
+        loads(text, session.TEXT_NAME)
+    except InputError as error:
+        errors = [each.model_copy(update={"line": 0}) for each in error.problems if each.severity == "error"]
+        widgets.problem_list(errors, "", key="prices-errors")
+        return
+    if text != result.text:
+        session.set_text(text, title=title)
+    st.session_state[WRITES_KEY] = writes + 1
+    st.rerun()
+
+
+figures, lines = st.columns([3, 2], border=True)
+with figures:
+    with st.container(horizontal=True):
+        widgets.metric("At list price", dollars(plan.bill.list_usd_per_month), key="list-cost", detail="a month")
+        widgets.metric("Billed", dollars(plan.totals.usd_per_month), key="billed-cost", detail="a month")
+    st.caption("The plan's instances. Karpenter chooses by list price and NodeOverlays, whatever you pay.")
+with lines:
+    widgets.ledger((title, dollars(usd)) for title, usd in plan.bill.lines.items())
+widgets.table(plan.bill.table(), name="list-and-billed", empty="No node is launched.")
+if warnings := [each for each in plan.warnings if each.field.startswith(("spec.billing", "spec.capacityReserv"))]:
+    widgets.problem_list(warnings, result.text, key="prices-warnings")
+if session.errors():
+    st.caption("Prices and discounts are written into the manifests, which first need to have no errors.")
+    st.stop()
+
+st.subheader("Discounts", anchor=False)
+st.caption("Savings Plans or an enterprise discount. An empty cell means all; each comes off what the others leave.")
+with st.form("discounts", border=False):
+    edited = st.data_editor(
+        discount_table(scenario), num_rows="dynamic", column_config=DISCOUNT_COLUMNS, key=f"discount-rows-{writes}"
+    )
+    if st.form_submit_button("Apply", type="primary", key="apply-discounts"):
+        write("the discounts", lambda: discount_patches(scenario, edited))
+
+st.subheader("Your prices", anchor=False)
+file = st.file_uploader(
+    "A CSV file with the columns `instance_type` and `usd_per_hour`, and if you need them `capacity_type` and `zone`",
+    key=f"prices-file-{writes}",
+)
+if file is not None:
+    try:
+        read = read_price_csv(file.getvalue(), file.name, scenario.settings.region)
+    except InputError as unreadable:
+        widgets.problem_list(unreadable.problems, "", key="prices-file-errors")
+    else:
+        if read.warnings:
+            widgets.problem_list(read.warnings, "", key="prices-file-warnings")
+        if st.button(f"Add {counted(len(read.prices), 'price')}", type="primary", key="apply-prices"):
+            write("your prices", lambda: price_patches(scenario, read.prices))
+widgets.table(result.compute(price_table), name="prices", empty="None yet: every instance has the catalog's price.")
+if scenario.settings.billing.prices and st.button("Remove all", key="remove-prices"):
+    write("list prices", lambda: price_patches(scenario, (), keep_others=False))
+st.caption("For today's list and spot prices from your account, run `dryfit catalog refresh --region REGION`.")

@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from streamlit.testing.v1 import AppTest
+
+import dryfit
+from dryfit.advice.price_edits import discount_patches, discount_table
+from dryfit.formats.editing import patch_text
+from dryfit.model.account import Discount
+from tests.advice.small_cluster import POOL, deployment, manifests
+from tests.browser.test_edit_page import cards, edit_page
+
+PAGE = Path(__file__).parents[2] / "pages" / "prices.py"
+TEXT = manifests(POOL, deployment())
+
+
+def opened(text):
+    app = AppTest.from_function(edit_page, args=(str(PAGE),), default_timeout=90)
+    app.session_state["new_text"] = text
+    return app.run()
+
+
+def list_and_billed(app):
+    assert not app.exception
+    values = {metric.label: metric.value for metric in app.metric}
+    return [float(values[label].strip("\\$").replace(",", "")) for label in ("At list price", "Billed")]
+
+
+def test_a_price_file_changes_the_bill_until_it_is_removed():
+    nodes = dryfit.plan(dryfit.loads(TEXT)).state.nodes
+    rows = "".join(f"{node.instance_type};{node.capacity_type};0,01\n" for node in nodes)
+    app = opened(TEXT)
+    listed, _ = list_and_billed(app)
+    app.file_uploader[0].set_value(("prices.csv", f"Type;Capacity type;Price\n{rows}".encode(), "text/csv")).run()
+    app.button(key="apply-prices").click().run()
+    assert list_and_billed(app) == pytest.approx([listed, 7.3 * len(nodes)])
+    app.button(key="remove-prices").click().run()
+    assert list_and_billed(app) == [listed, listed]
+
+
+def test_edited_discounts_go_into_the_text_and_come_back():
+    scenario = dryfit.loads(TEXT)
+    rows = [("Savings: #1", 50.0, None, "On-Demand, spot"), (None, None, None, None)]
+    text = patch_text(TEXT, discount_patches(scenario, pd.DataFrame(rows, columns=discount_table(scenario).columns)))
+    expected = (Discount(name="Savings: #1", percent=50, capacity_types=("on-demand", "spot")),)
+    app = opened(text)
+    app.button(key="apply-discounts").click().run()
+    assert dryfit.loads(app.session_state["seen_text"]).settings.billing.discounts == expected
+    listed, billed = list_and_billed(app)
+    assert billed == pytest.approx(listed / 2, rel=0.02)
+    assert "Discounts" in cards(app)
