@@ -23,6 +23,7 @@ PAGES = {
     ],
     "Your team": [
         ("cluster", "Your cluster", "cloud_download"),
+        ("prices", "Prices", "sell"),
         ("saved", "Saved", "bookmark"),
     ],
     "What if": [
