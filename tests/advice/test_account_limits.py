@@ -1,4 +1,8 @@
+import json
+from pathlib import Path
+
 import pytest
+from streamlit.testing.v1 import AppTest
 
 import dryfit
 from dryfit.advice.account_usage import account_history
@@ -9,6 +13,7 @@ from dryfit.model.node_classes import NodeClass
 from dryfit.simulation.account import family_group
 from tests.manifests import AWS, CAPACITY, TYPE, ZONE, one_of, pool, scenario, settings, workload
 
+ROOT = Path(__file__).parents[2]
 A, B = "us-east-1a", "us-east-1b"
 LARGE = one_of(TYPE, "m5.large")
 
@@ -119,3 +124,16 @@ def test_prefixes_leave_more_volume_slots():
 def test_family_groups():
     types = ("im4gn.large", "inf2.xlarge", "d3.xlarge", "dl1.24xlarge", "vt1.3xlarge", "u-3tb1.56xlarge", "t3.nano")
     assert [family_group(name) for name in types] == ["Standard", "Inf", "Standard", "DL", "G", "U", "Standard"]
+
+
+def test_the_quotas_page_plots_the_account_without_any_resource_quota(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT)
+    from pages.ui import jobs, startup
+
+    documents = settings(duration="5m", account=quota(10) | {"freeIPs": {A: 500}}), pool(LARGE), workload("web", 2)
+    opened = startup.opening_text()._replace(text="\n---\n".join(map(json.dumps, documents)))
+    monkeypatch.setattr(startup, "opening_text", lambda: opened)
+    monkeypatch.setattr(jobs, "current_run", lambda result: dryfit.simulate(result.scenario))
+    page = AppTest.from_file(str(ROOT / "pages/quotas.py"), default_timeout=120).run()
+    assert not page.exception
+    assert "vCPU quota Standard on-demand: 4 of 10" in page.get("plotly_chart")[0].proto.spec

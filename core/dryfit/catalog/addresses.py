@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from dryfit.catalog.ami_families import AMI_TRAITS
 from dryfit.catalog.columns import Catalog, Ints
 from dryfit.model.node_classes import NodeClass
@@ -13,7 +15,7 @@ _PREFIX_ADDRESSES = 16
 
 def addresses_per_slot(catalog: Catalog, prefix_delegation: bool) -> Ints:
     """Only Nitro types take prefixes."""
-    return 1 + (_PREFIX_ADDRESSES - 1) * ((catalog.hypervisor != "xen") & prefix_delegation).astype("int64")
+    return np.where((catalog.hypervisor != "xen") & prefix_delegation, _PREFIX_ADDRESSES, 1)
 
 
 class Network(NamedTuple):

@@ -8,6 +8,7 @@ from dryfit.model.labels import ZONE
 from dryfit.model.quantities import PODS
 from dryfit.simulation.clock import Alarm, Signal, Turn
 from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.inheritance import Inherited
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.journal import AddressWait, Subnet
 from dryfit.simulation.pods import Pod
@@ -46,14 +47,19 @@ class Addresses:
         cluster, lease = self._cluster, self._leases.get(instance)
         if lease is None or cluster.pods.shape_of(pod).template.host_network or self._assign(pod, instance, lease):
             return True
+        if isinstance(instance, Inherited) and cluster.clock.now_s == 0:  # it came with the node, address and all
+            lease.pods.add(pod)
+            return True
         lease.waiting[pod] = self._short[instance] = None
         is_node_full = _pods_served(instance, lease) >= lease.most_pods
         cluster.journal.address_waits[pod] = AddressWait(cluster.clock.now_s, None if is_node_full else lease.subnet)
         return False
 
     def _on_launched(self, instance: Instance) -> None:
-        cluster, zone = self._cluster, instance.labels[ZONE]
+        cluster, zone = self._cluster, instance.labels.get(ZONE, "")
         may_overfill = cluster.settings.nodes.eni_growth and instance.node_class.kubelet.max_pods is not None
+        # How a running node's CNI is set up is not known, so its own pod limit is trusted.
+        may_overfill = may_overfill and not isinstance(instance, Inherited)
         if not may_overfill and zone not in self._free_ips:
             return
         network = Network.of(
