@@ -80,3 +80,23 @@ def test_the_sample_of_each_format_still_opens(format_version, tmp_path, catalog
     assert [advice.plan(loads(text), catalog).totals.nodes for text in texts] == [3, 2]
     assert store.save(latest, texts[1]).version.number == 3
     store.close()
+
+
+@pytest.mark.parametrize("name", ["shop-cluster.json", "shop-cluster.yaml"])
+def test_a_real_dump_is_stored_without_its_secret_and_plans_the_same(name, tmp_path, catalog):
+    dump = (Path(__file__).parents[1] / "dumps" / name).read_text()
+    store = Store(f"sqlite:///{tmp_path / 'dump.db'}")
+    _, stored = store.open(store.create("Shop", dump).id)
+    store.close()
+    assert SECRET in dump
+    assert SECRET.encode() not in (tmp_path / "dump.db").read_bytes()
+    assert advice.plan(loads(stored), catalog).totals == advice.plan(loads(dump), catalog).totals
+
+
+def test_karpenters_own_settings_survive_and_its_other_variables_do_not():
+    variables = "env: [{name: VM_MEMORY_OVERHEAD_PERCENT, value: '0.2'}, "
+    text = manifests(POOL, WEB.replace('name: "web"', "name: karpenter").replace("env: [", variables))
+    stored = to_stored(text)
+    assert SECRET not in stored
+    assert loads(stored).settings.karpenter == loads(text).settings.karpenter != loads(POOL).settings.karpenter
+    assert to_stored(stored) == stored

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dryfit.formats.documents import Document, ParseError
+from dryfit.formats.inferred_settings import with_karpenter_env_kept
 from dryfit.formats.limits import MAX_BYTES
 from dryfit.formats.objects import items_of
 from dryfit.formats.patches import is_same
@@ -72,7 +73,7 @@ def _redacted(value: Any) -> Any:
         kept = [_redacted(item) for item in items]
         if any(after is not before for after, before in zip(kept, items, strict=True)):
             return kept if isinstance(value, list) else redact(value | {"items": []}) | {"items": kept}
-    return redact(value)
+    return redact(with_karpenter_env_kept(value) if isinstance(value, dict) else value)
 
 
 def _may_hide_secret(document: Document) -> bool:
