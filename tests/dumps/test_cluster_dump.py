@@ -89,7 +89,11 @@ def test_new_nodes_report_what_their_type_was_seen_to(dump, catalog):
 
 def test_unmanaged_nodes_cost_money_and_stay(dump, catalog):
     dump.add_node("group", {"node.kubernetes.io/instance-type": "m5.large"}, unschedulable=True)
-    dump.add_node("novel", {"node.kubernetes.io/instance-type": "z99.large"}, unschedulable=True)
+    dump.add_node(
+        "novel",
+        {"node.kubernetes.io/instance-type": "z99.large", "eks.amazonaws.com/capacityType": "SPOT"},
+        unschedulable=True,
+    )
     dump.add_node("fargate", {"eks.amazonaws.com/compute-type": "fargate"}, unschedulable=True)
     dump.find("Deployment", "web")["spec"]["replicas"] = 40
     run = dryfit.simulate(dump.load(), catalog)
@@ -100,6 +104,8 @@ def test_unmanaged_nodes_cost_money_and_stay(dump, catalog):
     assert sum("estimated" in w.cause for w in run.at(0).warnings) == 2
     assert "does not manage" in str(list(about_node(run, 0, "group")))
     assert findings(run)
+    assert not any("measuredMemory" in str(warning) for warning in run.at(0).warnings)
+    assert (run.nodes["nodepool"] == "(unmanaged)").sum() == 3
 
 
 def test_a_claim_without_a_node_boots_and_takes_the_pods(dump, catalog):

@@ -47,10 +47,10 @@ def admit_all(scenario: Scenario) -> Admission:
         for key, workload in scenario.workloads_by_key.items()
     }
     daemons = [gate.prepare(f"{daemon.namespace}/{daemon.name}", daemon).shape for daemon in scenario.daemon_sets]
-    for key, pods in scenario.running.pods.items():
-        existing = min(sum(not pod.outdated for pod in pods), applicants[key].waiting)
-        gate.charge(applicants[key].prepared, existing)
-        applicants[key].waiting -= existing
+    for key, applicant in applicants.items():
+        if existing := min(sum(not pod.outdated for pod in scenario.running.pods.get(key, ())), applicant.waiting):
+            gate.charge(applicant.prepared, existing)
+            applicant.waiting -= existing
     admit_in_turns(gate, applicants.values())
     workloads = []
     for key, workload in scenario.workloads_by_key.items():

@@ -20,7 +20,7 @@ from dryfit.packing.masks import TypeSet, from_indices, to_indices
 from dryfit.packing.offers import SPOT_INDEX
 from dryfit.packing.supply import PoolSupply
 from dryfit.simulation import Run
-from dryfit.simulation.inheritance import launched_in_run
+from dryfit.simulation.inheritance import Inherited, launched_in_run
 from dryfit.simulation.instances import Instance
 
 if TYPE_CHECKING:
@@ -50,6 +50,8 @@ def variety_sent(catalog: Catalog, request: LaunchRequest) -> Variety:
 def types_unpacked(hindsight: Hindsight, instance: Instance) -> int:
     """The types that would have been sent if the node had been for its most demanding pod alone."""
     supply = hindsight.supply_at(instance.launched_s)
+    if isinstance(instance, Inherited):  # a dump does not say what it was launched from
+        return 0
     pool, requirements = _opening(hindsight, instance)
     empty = Claim(0, pool, pool.types_for(requirements))
     types = empty.types

@@ -60,7 +60,7 @@ def inferred_settings(stated: Settings, scenario: Scenario, entries: list[Entry]
     if not scenario.running.nodes:
         return stated
     named = {each.instance_type for each in stated.nodes.measured_memory}
-    measured = (*(m for m in _measured_memory(scenario) if m.instance_type not in named), *stated.nodes.measured_memory)
+    measured = (*stated.nodes.measured_memory, *(m for m in _measured_memory(scenario) if m.instance_type not in named))
     nodes = stated.nodes.model_copy(update={"measured_memory": measured})
     return _filled(stated, _place(stated, scenario)).model_copy(update={"nodes": nodes})
 

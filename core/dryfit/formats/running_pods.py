@@ -24,7 +24,7 @@ def with_running(scenario: Scenario, entries: Sequence[Entry], note: Noter) -> S
     census, names = _Census(scenario, entries), {node.name for node in nodes}
     for (_, kind, _), entry in sorted(census.entries.items()):
         body = entry.manifest.body
-        if kind != "Pod" or _is_over(entry.manifest):
+        if kind != "Pod" or _is_over(entry.manifest) or "DaemonSet" in dict(owners_of(entry.manifest)):
             continue
         if (node := str(dig(body, "spec").get("nodeName") or "")) and node not in names:
             cause = f"the input has no Node {shown(node)}, so the pod is placed anew"

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from dryfit.admission import admit_all
-from dryfit.catalog import Catalog, catalog_warnings, load_catalog
+from dryfit.catalog import Catalog, load_catalog
 from dryfit.model.labels import NODEPOOL
 from dryfit.model.refusals import Refusal
 from dryfit.model.requirements import Requirements
@@ -135,10 +135,9 @@ class ColdStart:
                 not_created=item.desired - item.created,
                 refusals=((item.refusal,) if item.refusal else ()) + refusals.get(item.key, ()),
             )
-        launches = [launch for *_, launch in (*self._inherited, *self._launched)]
+        launches = [launch for _, launch in self._inherited] + [each.launch for each in self._launched]
         nodes = tuple(node_state(*placed, launch) for placed, launch in zip(self.placed(), launches, strict=True))
-        warnings = (*catalog_warnings(self._scenario, self.supply.catalog), *self._pricer.warnings())
-        return State(nodes, workloads, len(self._launched), warnings)
+        return State(nodes, workloads, len(self._launched), self._pricer.warnings())
 
     def _launch(self, claim: Claim) -> None:
         pool, requirements = claim.supply, claim.requirements

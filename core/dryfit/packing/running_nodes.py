@@ -5,11 +5,11 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from dryfit.catalog import Catalog, Market, market_of
+from dryfit.catalog import Catalog, Market, catalog_warnings, market_of
 from dryfit.model import labels
 from dryfit.model.problems import Problem
 from dryfit.model.quantities import CPU, GIB, MEMORY, MIB
-from dryfit.model.running import FARGATE, UNMANAGED, RunningNode
+from dryfit.model.running import FARGATE, RunningNode
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
@@ -51,7 +51,7 @@ def learned_memory(scenario: Scenario, catalog: Catalog) -> dict[tuple[str, int]
     learned: dict[tuple[str, int], int] = {}
     for node in scenario.running.nodes if scenario.settings.karpenter.learns_capacity else ():
         index, memory = catalog.index.get(node.labels[labels.INSTANCE_TYPE]), node.capacity.get(MEMORY)
-        if index is not None and memory and node.pool != UNMANAGED and not node.is_booting:
+        if index is not None and memory and node.pool in families and not node.is_booting:
             key = families[node.pool], index
             learned[key] = min(memory, learned.get(key, memory))
     return learned
@@ -61,7 +61,7 @@ class Pricer:
     """Gives each node the launch that would have led to it. No request is known, so that lists no types."""
 
     def __init__(self, scenario: Scenario, catalog: Catalog) -> None:
-        self._catalog, self._nodes = catalog, scenario.running.nodes
+        self._catalog, self._scenario = catalog, scenario
         self._market = market_of(catalog, scenario.settings)
         self._region: Market = catalog.markets[self._market.region]
         self._cheapest = self._region.usd_per_hour.min(axis=1)
@@ -78,18 +78,23 @@ class Pricer:
         request = LaunchRequest(0, np.zeros(0, dtype=np.int64), kind, np.zeros((0, len(market.zones))), {})
         return Launch(request, offering, usd, usd, min_values_relaxed=False, believed_usd_per_hour=believed)
 
-    def warnings(self) -> list[Problem]:
+    def warnings(self) -> tuple[Problem, ...]:
+        """All that need the catalog. The memory of a node's unknown type is not blamed on the Scenario."""
+        settings = self._scenario.settings
         guesses = Counter(
-            (name, "Fargate's us-east-1 rates" if name == FARGATE else f"{self._catalog.names[self._type_index(node)]}")
-            for node in self._nodes
+            (name, "Fargate's us-east-1 rates" if name == FARGATE else self._catalog.names[self._type_index(node)])
+            for node in self._scenario.running.nodes
             if not self._is_priced(name := node.labels[labels.INSTANCE_TYPE])
         )
-        return [
-            Problem(
-                object="Node", cause=f"the catalog has no price for {name} (nodes: {count}): estimated from {basis}"
-            )
+        unknown = {name for name, _ in guesses}
+        measured = tuple(each for each in settings.nodes.measured_memory if each.instance_type not in unknown)
+        stated = settings.model_copy(update={"nodes": settings.nodes.model_copy(update={"measured_memory": measured})})
+        causes = (
+            f"the catalog has no price for {name} (nodes: {count}), so it is estimated from {basis}"
             for (name, basis), count in guesses.items()
-        ]
+        )
+        others = catalog_warnings(self._scenario.model_copy(update={"settings": stated}), self._catalog)
+        return *others, *(Problem(object="Node", cause=cause) for cause in causes)
 
     def _is_priced(self, name: str) -> bool:
         return name in self._catalog.index and bool(np.isfinite(self._cheapest[self._catalog.index[name]]).any())

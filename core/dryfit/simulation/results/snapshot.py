@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from dryfit.admission.gate import Gate
-from dryfit.catalog import catalog_warnings
 from dryfit.model.problems import Problem
 from dryfit.model.quantities import Resources
 from dryfit.model.settings import Apply
@@ -38,8 +37,7 @@ class Snapshots:
 
     @cached_property
     def _warnings(self) -> tuple[Problem, ...]:
-        scenario, catalog = self._log.scenario, self._log.catalog
-        return *catalog_warnings(scenario, catalog), *Pricer(scenario, catalog).warnings()
+        return Pricer(self._log.scenario, self._log.catalog).warnings()
 
     def pods_by_node(self, time_s: float) -> defaultdict[int, dict[Shape, int]]:
         log, shapes = self._log, self._log.pods.shapes

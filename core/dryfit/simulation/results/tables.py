@@ -12,7 +12,7 @@ from dryfit.catalog.columns import Floats, Ints, Mask
 from dryfit.simulation.pods import NO_NODE, Ending
 from dryfit.simulation.results.billing import Bill
 from dryfit.simulation.results.log import EVICTIONS, HOUR_S, Log
-from dryfit.simulation.results.timeline import NODE_GROUPS, Timeline
+from dryfit.simulation.results.timeline import NODE_GROUPS, Timeline, group_of
 from dryfit.simulation.results.totals import per_month, wait_percentiles_s
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def node_table(log: Log, bill: Bill) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "node": _texts(each.name for each in instances),
-            **{name: _texts(each.labels[label] for each in instances) for name, label in NODE_GROUPS.items()},
+            **{name: _texts(group_of(each, name) for each in instances) for name in NODE_GROUPS},
             **{name: np.where(column < inf, column, nan) for name, column in times_s.items()},
             "launch_cause": _texts(each.birth for each in instances),
             "termination_cause": _texts(
@@ -104,7 +104,7 @@ def cost_table(log: Log, bill: Bill) -> pd.DataFrame:
 def _instance_events(log: Log) -> Iterator[tuple[float, str, str, str]]:
     for each in log.instances:
         offering = "{instance_type}, {capacity_type}, {zone}".format_map(
-            {name: each.labels[label] for name, label in NODE_GROUPS.items()}
+            {name: group_of(each, name) for name in NODE_GROUPS}
         )
         yield each.launched_s, LAUNCH, each.name, f"{offering}: {each.birth}"
         if each.terminated_s < inf:

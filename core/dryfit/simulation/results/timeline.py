@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dryfit.catalog.columns import Floats, Ints
 from dryfit.model import labels
 from dryfit.model.quantities import CPU, GIB, MEMORY
+from dryfit.simulation.instances import Instance
 from dryfit.simulation.results.billing import Bill, Line
 from dryfit.simulation.results.log import HOUR_S, Log
 from dryfit.simulation.results.steps import GroupedSteps, Instants, Spans
@@ -91,13 +92,18 @@ class Timeline:
         return np.bincount(due, line.rounding_usd, len(self._instants)).astype(float)
 
 
+def group_of(instance: Instance, by: str) -> str:
+    """An unmanaged node has no label for its pool."""
+    return instance.pool if by == "nodepool" else instance.labels[NODE_GROUPS[by]]
+
+
 def nodes_over_time(log: Log, by: str) -> pd.DataFrame:
     import pandas as pd
 
     if by not in NODE_GROUPS:
         raise ValueError(f"nodes cannot be grouped by {by!r}: use one of {', '.join(NODE_GROUPS)}")
     instants = Instants([log.lives], log.end_s)
-    values = np.array([instance.labels[NODE_GROUPS[by]] for instance in log.instances], dtype=str)
+    values = np.array([group_of(instance, by) for instance in log.instances], dtype=str)
     groups = np.unique(values)
     counts = np.array([instants.level(log.lives, (values == group).astype(float)) for group in groups], dtype=np.int64)
     return pd.DataFrame(
