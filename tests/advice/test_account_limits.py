@@ -109,10 +109,11 @@ def test_a_stuck_pod_starts_when_an_address_is_freed():
 
 def test_max_pods_beyond_the_enis_needs_prefix_delegation():
     documents = pool(LARGE), node_class(110), workload("web", 40, "10m", "16Mi")
-    [finding] = errors(run_of(*documents))
+    [finding] = errors(run_of(*documents, nodes={"prefixDelegation": False}))
     assert (finding.code, finding.pods) == ("node-out-of-addresses", 13)
     assert [fix.after.pods_running for fix in fixes(finding)] == [40, 40]
     assert web(run_of(*documents, nodes={"eniGrowth": False})).running == 40
+    assert web(run_of(*documents)).running == 40
 
 
 def test_prefixes_leave_more_volume_slots():

@@ -170,3 +170,16 @@ def test_many_passwords_share_a_hash_and_each_is_still_restored_to_its_own_conta
     hidden = redact({"containers": containers})["containers"]
     assert 250 <= len({each["env"][0]["value"] for each in hidden}) <= 256
     assert restore({"containers": hidden[::-1]}, {"containers": containers}) == {"containers": containers[::-1]}
+
+
+def test_a_provisioner_finds_its_template():
+    template = document("karpenter.k8s.aws/v1alpha1", "AWSNodeTemplate", "{}")
+    assert "the input has no" not in said(loads(provisioner("{providerRef: {name: a}}") + "---\n" + template))
+
+
+@pytest.mark.parametrize(("declared", "warns"), [("cr-1", False), ("cr-2", True)])
+def test_reservation_terms_that_select_nothing_get_a_warning(declared, warns):
+    node_class = document("karpenter.k8s.aws/v1", "EC2NodeClass", "{capacityReservationSelectorTerms: [{id: cr-1}]}")
+    spec = f"{{capacityReservations: [{{id: {declared}, instanceType: m5.large, zone: us-east-1a, count: 1}}]}}"
+    scenario = loads(f"{node_class}---\n{document('dryfit/v1', 'Scenario', spec)}")
+    assert ("spec.capacityReservations" in said(scenario)) == warns

@@ -13,9 +13,11 @@ HOST_NETWORK_PODS = 2  # aws-node and kube-proxy, which the default maxPods allo
 _PREFIX_ADDRESSES = 16
 
 
-def addresses_per_slot(catalog: Catalog, prefix_delegation: bool) -> Ints:
-    """Only Nitro types take prefixes."""
-    return np.where((catalog.hypervisor != "xen") & prefix_delegation, _PREFIX_ADDRESSES, 1)
+def addresses_per_slot(catalog: Catalog, node_class: NodeClass, prefix_delegation: bool | None) -> Ints:
+    """Only Nitro types take prefixes. Unless told, a maxPods beyond the ENIs is taken as a sign that they are on."""
+    needed = catalog.enis * (catalog.ipv4s_per_eni - 1) + HOST_NETWORK_PODS < (node_class.kubelet.max_pods or 0)
+    is_on = needed if prefix_delegation is None else prefix_delegation
+    return np.where((catalog.hypervisor != "xen") & is_on, _PREFIX_ADDRESSES, 1)
 
 
 class Network(NamedTuple):
@@ -31,7 +33,7 @@ class Network(NamedTuple):
         return Network(
             1 if AMI_TRAITS[node_class.ami_family].windows_build else usable,
             max(1, catalog.ipv4s_per_eni.item(type_index) - 1),
-            addresses_per_slot(catalog, settings.nodes.prefix_delegation).item(type_index),
+            addresses_per_slot(catalog, node_class, settings.nodes.prefix_delegation).item(type_index),
         )
 
     @property

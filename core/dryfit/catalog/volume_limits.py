@@ -33,12 +33,19 @@ def configured_volume_limits(catalog: Catalog, node_class: NodeClass, nodes: Nod
 
 
 def true_volume_limits(
-    catalog: Catalog, node_class: NodeClass, pods_with_ip: int, attached_enis: int = 1, prefix_delegation: bool = False
+    catalog: Catalog,
+    node_class: NodeClass,
+    pods_with_ip: int,
+    attached_enis: int = 1,
+    prefix_delegation: bool | None = None,
 ) -> Ints:
     """What is left once the VPC CNI has attached ENIs for so many pods. An estimate, with one warm ENI or prefix."""
     if AMI_TRAITS[node_class.ami_family].windows_build:  # a Windows node keeps to one ENI
         return reported_volume_limits(catalog, node_class, attached_enis)
-    slots, per_slot = (catalog.ipv4s_per_eni - 1).clip(min=1), addresses_per_slot(catalog, prefix_delegation)
+    slots, per_slot = (
+        (catalog.ipv4s_per_eni - 1).clip(min=1),
+        addresses_per_slot(catalog, node_class, prefix_delegation),
+    )
     prefixes = -(-pods_with_ip // per_slot) + _WARM_PREFIXES
     wanted = np.where(per_slot > 1, -(-prefixes // slots), -(-pods_with_ip // slots) + _WARM_ENIS)
     enis = np.minimum(catalog.enis, wanted).clip(min=bounded(attached_enis))

@@ -3,8 +3,10 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from dryfit.formats.documents import Path
+from dryfit.formats.namesakes import READ_AS
 from dryfit.formats.report import Note, shown
 from dryfit.model.base import Named
+from dryfit.model.node_classes import NodeClass
 from dryfit.model.pods import ClaimSpec
 from dryfit.model.policies import PriorityClass
 from dryfit.model.pools import NodePool
@@ -52,11 +54,12 @@ class References:
 
     def __init__(self, scenario: Scenario, names: Iterable[tuple[str, str, str]]) -> None:
         self._has_default_class = any(storage_class.is_default for storage_class in scenario.storage_classes)
+        self._reservations = scenario.settings.reservations
         self._traits = scenario.settings.karpenter.traits
         self._default_priorities = [item.name for item in scenario.priority_classes if item.is_global_default]
         self._names: dict[tuple[str, str], set[str]] = {}
         for kind, namespace, name in names:
-            self._names.setdefault((kind, namespace), set()).add(name)
+            self._names.setdefault((READ_AS.get(kind, kind), namespace), set()).add(name)
 
     def notes_on(self, item: object) -> Iterator[Note]:
         path: Path
@@ -68,6 +71,11 @@ class References:
             yield from self._missing(
                 path, "EC2NodeClass", item.node_class, "nodes are sized as AL2023 with a 20Gi disk"
             )
+        elif isinstance(item, NodeClass) and item.reservation_terms:
+            if not any(term.selects(each) for term in item.reservation_terms for each in self._reservations):
+                cause = "these terms select no reservation that the input declares, so no node is reserved"
+                fix = "list each in a Scenario's spec.capacityReservations, with id, instanceType, zone, count and tags"
+                yield Note("warning", ("spec", "capacityReservationSelectorTerms"), cause, fix)
         elif isinstance(item, Workload):
             yield from self._of_workload(item)
         elif isinstance(item, VolumeClaim) and item.volume_name:

@@ -82,7 +82,7 @@ class NodeSettings(Frozen):
     measured_memory: tuple[MeasuredMemory, ...] = ()
     attached_enis: int = 1
     eni_growth: bool = True
-    prefix_delegation: bool = False  # the VPC CNI takes addresses in blocks of 16
+    prefix_delegation: bool | None = None  # the VPC CNI takes addresses 16 at a time; None: where maxPods needs it
     volume_attach_limit: int | None = None  # the EBS driver's flag of that name, which wins over the next
     reserved_volume_attachments: int | None = None  # None: the volumes that a node boots with
     csi_driver_startup_s: float = 0.0  # registration to its CSINode
