@@ -11,7 +11,8 @@ _UNREFUSED = {
     "not created yet": Explanation("Their controller creates them in turn, or waits to try again.", ""),
     "pending": Explanation("No pool has refused them: they wait for Karpenter's next pass, or a node to start.", ""),
     "stuck": Explanation(
-        "They are bound to a node with no free EBS attachment or IP address, so they cannot start, and no new node comes for them.",
+        "They are bound to a node with no free EBS attachment or IP address, so they cannot start, "
+        "and no new node comes for them.",
         "The findings say which, and what to change. Spreading the pods over more nodes often helps.",
     ),
 }
