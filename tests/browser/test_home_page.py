@@ -15,7 +15,7 @@ TOTALS = Totals(210, 210, 3, 0, 3, 3, 0, 0, 0.5, 0.5)
 @pytest.mark.parametrize(
     ("changes", "sentence"),
     [
-        ({}, "All 3 pods fit. A cold start launches 3 nodes, for an estimated $210 a month."),
+        ({}, "All 3 pods fit. The cluster has 3 nodes, for an estimated $210 a month."),
         ({"pods_running": 0, "nodes": 0}, "3 of 3 pods will not run, and no node is launched."),
         ({"pods_desired": 0}, "There is no pod to run: add a workload, such as a Deployment."),
     ],

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from dryfit.advice.wording import dollars, elapsed, listed, number
+from dryfit.advice.wording import counted, dollars, elapsed, listed, number
 from dryfit.catalog import Catalog
 from dryfit.model.labels import SPOT
 from dryfit.model.refusals import Cause
@@ -38,10 +38,15 @@ def plan_assumptions(
         "The cost is that of the instances alone: no EBS volumes, control plane, data transfer, load balancers, "
         f"{_not_billed(scenario)}.",
         *([f"A month's cost is made of: {lines}. {billing_note(scenario)}".strip()] if len(usd_by_line) > 1 else []),
-        "The cluster starts empty, with every pod asked for at once. Nodes are as large as Karpenter estimates them, "
+        f"{_start(scenario)}, with every pod asked for at once. New nodes are as large as Karpenter estimates them, "
         "and are shown as launched, before any consolidation.",
         *_particulars(scenario, state),
     )
+
+
+def _start(scenario: Scenario) -> str:
+    nodes = len(scenario.running.nodes)
+    return f"The cluster starts from the {counted(nodes, 'node')} supplied" if nodes else "The cluster starts empty"
 
 
 def run_assumptions(scenario: Scenario, catalog: Catalog) -> tuple[str, ...]:
@@ -50,7 +55,7 @@ def run_assumptions(scenario: Scenario, catalog: Catalog) -> tuple[str, ...]:
     notes = [
         _karpenter(scenario),
         _place(scenario),
-        f"The cluster starts empty on {settings.start:%A %Y-%m-%d at %H:%M} UTC, and a node takes "
+        f"{_start(scenario)} on {settings.start:%A %Y-%m-%d at %H:%M} UTC, and a node takes "
         f"{elapsed(settings.nodes.startup_s)} to start. The seed is {settings.seed}.",
         f"{price_note(catalog)} A month is {HOURS_PER_MONTH} hours. The bill has no data transfer, load balancers, "
         f"{_not_billed(scenario)}. {billing_note(scenario)}".strip(),

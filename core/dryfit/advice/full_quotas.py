@@ -52,7 +52,7 @@ class FullQuotas:
 
     def assumptions(self) -> list[str]:
         notes = {
-            "Workloads gain a pod each in turn until their quota refuses, and all start on an empty cluster.": True,
+            "Workloads gain a pod each in turn until their quota refuses, and all start at once.": True,
             "The cost is an estimate, of the instances alone, as if the NodePools had no limits.": True,
             f"No quota bounds {listed(self.unbounded)}: left at the starting size.": self.unbounded,
             f"With no workload to grow, {listed(self.stand_ins)} got pods of up to 1 CPU and 4Gi.": self.stand_ins,

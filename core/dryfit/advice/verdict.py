@@ -18,4 +18,4 @@ def verdict(totals: Totals, run_errors: int = 0) -> str:
     if not totals.nodes:
         return f"{pods}, and no node is launched."
     cost = dollar_range(totals.usd_per_month, totals.max_usd_per_month)
-    return f"{pods}. A cold start launches {counted(totals.nodes, 'node')}, for an estimated {cost} a month."
+    return f"{pods}. The cluster has {counted(totals.nodes, 'node')}, for an estimated {cost} a month."

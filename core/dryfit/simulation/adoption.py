@@ -10,8 +10,8 @@ from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.hardware import Hardware
-from dryfit.simulation.inheritance import ALREADY_DELETED, ALREADY_RUNNING, Inherited, pool_at_launch
-from dryfit.simulation.instances import Instance
+from dryfit.simulation.inheritance import Inherited, pool_at_launch
+from dryfit.simulation.instances import Birth, Death, Instance
 from dryfit.simulation.termination import Terminator
 
 _NO_POOL = NodePool(name=UNMANAGED, expire_after_s=None, disruption=Disruption(consolidate_after_s=None))
@@ -73,7 +73,7 @@ class Adoption:
                 instance.pod_events_s[:] = [] if instance.found.is_booting else [-instance.found.quiet_s]
                 instance.revision += 1
                 if instance.found.is_deleting:
-                    self._terminator.drain(instance, ALREADY_DELETED)
+                    self._terminator.drain(instance, Death.ALREADY_DELETED)
 
     def _instance(self, node: RunningNode, launch: Launch) -> Inherited:
         cluster, claim = self._cluster, node.claim
@@ -99,7 +99,7 @@ class Adoption:
             node_class=cluster.scenario.node_class_of(pool or _NO_POOL),
             expected_capacity=(claim and claim.capacity) or node.capacity,
             expected_allocatable=(claim and claim.allocatable) or node.allocatable,
-            birth=ALREADY_RUNNING,
+            birth=Birth.ALREADY_RUNNING,
             launched_s=0.0,
             found=node,
             born_of=born_of,

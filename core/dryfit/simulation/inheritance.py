@@ -1,16 +1,11 @@
 """The nodes that a run starts with."""
 
 from dataclasses import dataclass
-from typing import cast
 
 from dryfit.model import labels
 from dryfit.model.pools import NodePool
 from dryfit.model.running import RunningNode
-from dryfit.simulation.instances import Birth, Death, Instance
-
-# Neither happens within a run, so neither is among its causes.
-ALREADY_RUNNING = cast(Birth, "already running")
-ALREADY_DELETED = cast(Death, "already being deleted")
+from dryfit.simulation.instances import Instance
 
 
 @dataclass(eq=False, slots=True, kw_only=True)

@@ -21,6 +21,7 @@ class Birth(StrEnum):
     CONSOLIDATION = "consolidation"
     DRIFT = "drift"
     STATIC = "static pool"
+    ALREADY_RUNNING = "already running"
 
 
 class Death(StrEnum):
@@ -28,6 +29,7 @@ class Death(StrEnum):
     UNDERUTILIZED = "underutilized"
     DRIFTED = "drifted"
     EXPIRED = "expired"
+    ALREADY_DELETED = "already being deleted"
     SCALED_DOWN = "static pool scaled down"
     INTERRUPTED = "spot interruption"
     ZONE_LOST = "zone lost"

@@ -153,7 +153,7 @@ class Mover:
                 return Blocker(Block.TOO_FEW_SPOT_TYPES, found=len(kept), needed=MIN_SPOT_TO_SPOT_TYPES)
             prefixes = (kept[:count] for count in range(MIN_SPOT_TO_SPOT_TYPES, len(kept) + 1))
             kept = next(p for p in prefixes if not pool.index.missed_floors(requirements, from_indices(p)))
-        order = Order(pool.name, launched_as, from_indices(kept), claim.min_values_relaxed)
+        order = Order(pool.name, launched_as, from_indices(kept), claim.min_values_relaxed, claim.pods)
         prices = pool.offers.within(launched_as).cheapest[kept]
         name = self.supply.catalog.names[kept[prices.argmin()]]
         return Move(candidates, plan, self, [order], name, float(prices.min()))
