@@ -44,6 +44,7 @@ def open_linked_version() -> None:
         with reporting("This link cannot be opened"):
             open_version(version_id.strip())
         del st.query_params[LINK_PARAMETER]
+        st.rerun()  # Undo was drawn before there was anything to undo
     # One slot whether or not there is a notice, so that the page below keeps its place.
     slot = st.empty()
     if notice := st.session_state.get(_NOTICE_KEY):
