@@ -8,6 +8,7 @@ from dryfit.model.problems import InputError
 from dryfit.model.scenario import Scenario
 from dryfit.model.state import State
 from dryfit.packing import provision
+from dryfit.packing.optimum import optimum
 from dryfit.simulation import Run, simulate
 
 __all__ = [
@@ -22,6 +23,7 @@ __all__ = [
     "load_catalog",
     "loads",
     "node_sizes",
+    "optimum",
     "plan",
     "provision",
     "simulate",
