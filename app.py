@@ -30,6 +30,8 @@ PAGES = {
         ("edit", "Edit", "edit"),
         ("compare", "Compare", "compare_arrows"),
         ("why", "Why", "help"),
+        ("optimise", "Optimise", "savings"),
+        ("sweeps", "Sweeps", "ssid_chart"),
         ("export", "Export", "download"),
     ],
     "Look closer": [

@@ -9,11 +9,13 @@ from dryfit.cli.catalog import catalog
 from dryfit.cli.check import check
 from dryfit.cli.compare import compare
 from dryfit.cli.explain import explain
+from dryfit.cli.optimise import optimise
 from dryfit.cli.plan import plan
 from dryfit.cli.report import report
 from dryfit.cli.serve import serve
 from dryfit.cli.simulate import simulate
 from dryfit.cli.snapshot import snapshot
+from dryfit.cli.studies import growth, risk, sweep
 from dryfit.cli.terminal import exits_on_bad_input
 
 app = typer.Typer(
@@ -24,7 +26,8 @@ app = typer.Typer(
 )
 
 _COMMANDS: tuple[Callable[..., None], ...] = (serve, plan, simulate, check, compare, explain, report, snapshot)
-for command in _COMMANDS:
+_STUDIES: tuple[Callable[..., None], ...] = (optimise, sweep, risk, growth)
+for command in _COMMANDS + _STUDIES:
     app.command()(exits_on_bad_input(command))
 app.add_typer(catalog, name="catalog")
 

@@ -86,7 +86,11 @@ class Scenario(Frozen):
         is_daemon = isinstance(item, Workload) and item.kind == "DaemonSet"
         collection = "daemon_sets" if is_daemon else _COLLECTIONS[type(item)]
         members = {_identity(member): member for member in (*getattr(self, collection), item)}
-        changed = self.model_copy(update={collection: tuple(members[key] for key in sorted(members))})
+        return self.changed(**{collection: tuple(members[key] for key in sorted(members))})
+
+    def changed(self, **fields: object) -> "Scenario":
+        """A copy of the model with other values, and with nothing cached."""
+        changed = self.model_copy(update=fields)
         changed.__dict__.pop("workloads_by_key", None)
         return changed
 

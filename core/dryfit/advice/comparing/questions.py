@@ -35,15 +35,19 @@ class Question:
     ask: Callable[[Scenario, Catalog], WhatIf]
 
 
-def _double_traffic(scenario: Scenario, _: Catalog) -> WhatIf:
-    doubled = [
+def scaled_traffic(scenario: Scenario, factor: float) -> tuple[Patch, ...]:
+    """Replicas, demand and scale events, multiplied and rounded."""
+    scaled = [
         each.model_copy(
-            update={"replicas": tuple(2 * n for n in each.replicas), "load": tuple(2 * n for n in each.load)}
+            update={
+                "replicas": tuple(round(factor * n) for n in each.replicas),
+                "load": tuple(factor * n for n in each.load),
+            }
         )
         for each in scenario.settings.demand
     ]
     patches = [
-        Patch(each.kind, each.namespace, each.name, (Set(("spec", "replicas"), 2 * each.replicas),))
+        Patch(each.kind, each.namespace, each.name, (Set(("spec", "replicas"), round(factor * each.replicas)),))
         for each in scenario.workloads
         if each.kind in _SCALED_KINDS and each.replicas
     ]
@@ -52,10 +56,14 @@ def _double_traffic(scenario: Scenario, _: Catalog) -> WhatIf:
         is_workload = _at(event, ("apply", "kind")) in _SCALED_KINDS
         place = ("apply", "spec", "replicas") if is_workload else ("scale", "replicas")
         if str(replicas := _at(event, place)).isdecimal():
-            scripted.append(Set((*path, *place), 2 * int(replicas)))
-    patches += [*demand_patches(scenario, doubled), *_settings_patches(scripted)]
+            scripted.append(Set((*path, *place), round(factor * int(replicas))))
+    return (*patches, *demand_patches(scenario, scaled), *_settings_patches(scripted))
+
+
+def _double_traffic(scenario: Scenario, _: Catalog) -> WhatIf:
+    patches = scaled_traffic(scenario, 2)
     note = "Replicas, demand and scale events are doubled. Jobs, autoscalers' bounds, quotas and limits stay."
-    return WhatIf(tuple(patches), note if patches else "There is no Deployment or StatefulSet to scale.")
+    return WhatIf(patches, note if patches else "There is no Deployment or StatefulSet to scale.")
 
 
 def _lose_zone(scenario: Scenario, catalog: Catalog) -> WhatIf:

@@ -1,0 +1,57 @@
+"""Times the solver and the executors: python benchmarks/studies.py [optimum] [workers]"""
+
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+
+from distributed import LocalCluster
+
+import dryfit
+from dryfit.advice.patches import scenario_patch
+from dryfit.advice.studies.risk import Hazards, risk
+from dryfit.execution import Executor, ProcessPool
+from dryfit.execution.batches import Batches
+from dryfit.execution.dask_cluster import DaskExecutor
+from dryfit.formats.editing import Set, patch_scenario
+
+HERE = Path(__file__).resolve().parent
+CATALOG = dryfit.load_catalog(HERE.parent / "tests" / "recordings" / "catalog")
+
+
+def time_optimum() -> None:
+    for name in ("pods-2k", "pods-20k"):
+        scenario, start_s = dryfit.load(HERE / "scenarios" / f"{name}.yaml"), time.monotonic()
+        best = dryfit.optimum(scenario, CATALOG)
+        found, karpenter = (sum(node.usd_per_hour for node in state.nodes) for state in (best.state, best.karpenter))
+        bound = best.lower_bound_usd_per_hour
+        print(
+            f"{name}: {time.monotonic() - start_s:.1f} s, Karpenter ${karpenter:.2f}/h, best ${found:.2f}/h, "
+            f"bound ${bound:.2f}/h, {found / bound - 1:.1%} above it"
+        )
+
+
+def batch_s(executor: Executor) -> float:
+    day = dryfit.load(HERE / "scenarios" / "day-2k.yaml")
+    scenario = patch_scenario(day, [scenario_patch(Set(("spec", "duration"), "6h"))])
+    with closing(executor):
+        risk(scenario, Hazards(seeds=2), Batches(executor, CATALOG))  # so that the workers have imported everything
+        start_s = time.monotonic()
+        risk(scenario, Hazards(seeds=12, demand_noise=0.05), Batches(executor, CATALOG))
+        return time.monotonic() - start_s
+
+
+def on_dask_s(workers: int) -> float:
+    with LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        return batch_s(DaskExecutor(CATALOG, cluster.scheduler_address))
+
+
+def time_workers() -> None:
+    for name, run in (("processes", lambda n: batch_s(ProcessPool(CATALOG, workers=n))), ("Dask", on_dask_s)):
+        one_s, two_s = run(1), run(2)
+        print(f"{name}: one worker {one_s:.1f} s, two {two_s:.1f} s, {one_s / two_s:.2f} times as fast")
+
+
+if __name__ == "__main__":
+    for part in sys.argv[1:] or ("optimum", "workers"):
+        {"optimum": time_optimum, "workers": time_workers}[part]()

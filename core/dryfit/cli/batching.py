@@ -1,0 +1,65 @@
+"""Where a command's many simulations run, and where its tables go."""
+
+from __future__ import annotations
+
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from dryfit.catalog import Catalog
+from dryfit.cli import terminal
+from dryfit.cli.out_folder import writing
+from dryfit.cli.progress import EXIT_INTERRUPTED, watching
+from dryfit.execution import Executor, JobError, ProcessPool
+from dryfit.execution.batches import Batches
+from dryfit.execution.limits import Limits
+from dryfit.formats.csv_out import to_csv
+from dryfit.model.problems import InputError, Problem
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NO_LIMITS = Limits(job_time_s=math.inf, job_memory_mib=math.inf, quick_s=math.inf)
+
+Workers = Annotated[int | None, typer.Option(min=1, help="Local processes. One for each core unless told.")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster instead.")]
+Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables into this folder, as CSV.")]
+
+
+@contextmanager
+def batches_for(doing: str, catalog: Catalog, workers: int | None, scheduler: str | None) -> Iterator[Batches]:
+    try:
+        with closing(_executor(catalog, workers, scheduler)) as executor, watching(doing) as (progress, cancelled):
+            yield Batches(executor, catalog, progress, cancelled)
+    except JobError as error:
+        raise InputError([Problem(severity="error", cause=str(error))]) from None
+
+
+def finish(
+    batches: Batches, out: Path | None, tables: Mapping[str, pd.DataFrame], texts: Mapping[str, str] = {}
+) -> None:
+    if out:
+        files = {f"{name}.csv": to_csv(table) for name, table in tables.items()} | dict(texts)
+        with writing(out):
+            out.mkdir(parents=True, exist_ok=True)
+            for name, text in files.items():
+                (out / name).write_bytes(text.encode())
+        terminal.print_line(f"\nWrote {', '.join(files)} to {out}")
+    if batches.cancelled():
+        terminal.print_line("Stopped: this covers only the runs that had ended.", "bold yellow")
+        raise typer.Exit(EXIT_INTERRUPTED)
+
+
+def _executor(catalog: Catalog, workers: int | None, scheduler: str | None) -> Executor:
+    if scheduler is None:
+        return ProcessPool(catalog, workers=workers or os.cpu_count() or 1, limits=_NO_LIMITS)
+    try:
+        from dryfit.execution.dask_cluster import DaskExecutor
+    except ModuleNotFoundError:
+        raise JobError("--scheduler needs Dask: install dryfit with its `dask` extra.") from None
+    return DaskExecutor(catalog, scheduler)

@@ -1,0 +1,57 @@
+"""`dryfit optimise`."""
+
+from typing import Annotated
+
+import typer
+
+from dryfit.advice.assumptions import price_note
+from dryfit.catalog import load_catalog
+from dryfit.cli import terminal
+from dryfit.cli.batching import Out, Scheduler, Workers, batches_for, finish
+from dryfit.cli.options import CatalogFolder, Paths
+from dryfit.formats import load
+
+_Workloads = list[str] | None
+
+
+def optimise(
+    paths: Paths,
+    allow_spot: Annotated[_Workloads, typer.Option(metavar="WORKLOAD", help="It may move to spot. Repeatable.")] = None,
+    allow_arm64: Annotated[
+        _Workloads, typer.Option(metavar="WORKLOAD", help="It may move to arm64. Repeatable.")
+    ] = None,
+    min_spot_types: Annotated[int, typer.Option(min=0, help="Instance types that every spot launch must send.")] = 0,
+    survive_zone: Annotated[bool, typer.Option("--survive-zone", help="With a zone out, no more pods pend.")] = False,
+    longer_waits: Annotated[bool, typer.Option("--longer-waits", help="Accept a longer p95 pod wait.")] = False,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Find NodePools that cost less, and show how far Karpenter is from the best possible fleet."""
+    from dryfit.advice.studies.gap import gap_sentence, gap_table
+    from dryfit.advice.studies.recommending import Limits, recommend
+    from dryfit.packing.optimum import RELAXED, optimum
+
+    scenario, instance_types = load(*paths), load_catalog(catalog)
+    terminal.print_problems(scenario.warnings)
+    limits = Limits(not longer_waits, min_spot_types, survive_zone, tuple(allow_spot or ()), tuple(allow_arm64 or ()))
+    with batches_for("Searching", instance_types, workers, scheduler) as batches:
+        best = batches.executor.submit(optimum, scenario)
+        found = recommend(scenario, limits, batches)
+        fleet = best.result() if best.wait(0) or not batches.cancelled() else None
+    tables = {"options": found.table()}
+    if fleet:
+        tables["gap"] = gap_table(fleet)
+        terminal.print_heading("The best possible fleet, for the pods at the start")
+        terminal.print_line(gap_sentence(fleet))
+        terminal.print_table(tables["gap"])
+        terminal.print_line(f"The bound leaves out: {'; '.join(RELAXED)}.", "dim")
+    terminal.print_heading("What Karpenter can be told")
+    terminal.print_line(found.verdict)
+    terminal.print_table(tables["options"])
+    if found.front:
+        terminal.print_heading("Option 1")
+        terminal.print_code(found.front[0].yaml, 2)
+    terminal.print_line(price_note(instance_types), "dim")
+    finish(batches, out, tables, {f"option-{n}.yaml": point.yaml for n, point in enumerate(found.front, 1)})

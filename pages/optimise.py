@@ -1,0 +1,62 @@
+"""Optimise: the best possible fleet, and NodePools that come nearer to it."""
+
+import streamlit as st
+
+from dryfit.advice.studies.gap import gap_sentence, gap_table
+from dryfit.advice.studies.recommending import Limits, recommend
+from dryfit.advice.tables import node_mix_table, node_table
+from dryfit.advice.wording import dollars, percent
+from dryfit.charts.studies import front_chart
+from dryfit.formats.editing import patch_text
+from dryfit.packing.optimum import RELAXED, optimum
+from pages.ui import jobs, layout, session, widgets
+from pages.ui.asking import when_asked
+
+result = layout.start_page("Optimise", "What should my NodePools be, and how far are they from the best?")
+
+st.subheader("What Karpenter can be told", anchor=False)
+st.caption("It tries families, sizes, splits, weights and consolidation settings. None may leave more pods pending.")
+workloads = list(result.scenario.workloads_by_key)
+left, right = st.columns(2)
+spot = left.multiselect("Workloads that may move to spot", workloads, key="may-use-spot", placeholder="None")
+arm64 = right.multiselect("Workloads that may move to arm64", workloads, key="may-use-arm64", placeholder="None")
+with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+    spot_types = st.number_input("Types in every spot launch, at least", 0, 60, 0, key="spot-types", width=260)
+    no_longer = st.checkbox("No longer p95 pod wait", value=True, key="no-longer-wait")
+    survives = st.checkbox(
+        "Survives a zone", key="survives-zone", help="With any zone out, no more pods pend than now."
+    )
+limits = Limits(no_longer, spot_types, survives, tuple(spot), tuple(arm64))
+if found := when_asked(result, recommend, limits, name="search", button="Search", doing="Simulating candidates"):
+    with st.container(key="search-verdict"):
+        widgets.card(found.verdict, [], "good" if found.front else "neutral")
+    if found.front:
+        description = "Cost against evictions, for the present configuration and each option"
+        widgets.chart(
+            front_chart(found.table(), session.theme()), found.table(), name="options", description=description
+        )
+    for number, point in enumerate(found.front, 1):
+        figures = [
+            ("Estimated monthly cost", dollars(point.cost_usd_per_month)),
+            ("Saving", percent(found.saving_share(point))),
+            ("Pod wait, p95", f"{point.wait_p95_s:.0f}s"),
+            ("Evictions", f"{point.evictions:,.0f}"),
+        ]
+        widgets.before_and_after(f"Option {number}", "; ".join(point.changes), figures)
+        if st.button("Open as the scenario", key=f"open-option-{number}"):
+            session.set_text(patch_text(result.text, point.patches), title=f"option {number}", summary="; ".join(point.changes))
+            st.rerun()
+        with st.expander("The change, as a diff"):
+            st.code(point.diff, language="diff")
+
+st.subheader("The best possible fleet", anchor=False)
+st.caption("For the pods at the start, instances only. Karpenter cannot be told a packing: this is the yardstick.")
+if st.button("Find it", key="start-solve"):
+    st.session_state["solved-for"] = hash(result.text)
+is_asked = st.session_state.get("solved-for") == hash(result.text)
+if is_asked and (best := jobs.outcome(result, optimum, name="solve", doing="Solving")):
+    with st.container(key="gap"):
+        widgets.card(gap_sentence(best), [(f"The bound leaves out: {'; '.join(RELAXED)}.", "")])
+    widgets.table(gap_table(best), name="where-the-difference-is", empty="No node is launched.")
+    with st.expander("The best fleet"):
+        widgets.table(node_mix_table(node_table(best.state)), name="best-fleet")

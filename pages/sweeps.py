@@ -1,0 +1,61 @@
+"""Sweeps: what one or two fields do, how much luck matters, and when growth hits a limit."""
+
+import streamlit as st
+
+from dryfit.advice.studies.growth import growth
+from dryfit.advice.studies.risk import Hazards, risk
+from dryfit.advice.studies.sweeping import Axis, sweep, sweepable_fields
+from dryfit.advice.studies.trial import FIGURES
+from dryfit.advice.wording import column
+from dryfit.charts.studies import band_chart, growth_chart, sweep_chart
+from dryfit.model.problems import InputError
+from pages.ui import layout, session, widgets
+from pages.ui.asking import when_asked
+
+result = layout.start_page("Sweeps", "What does a setting do, how much does luck matter, and when do I hit a limit?")
+theme = session.theme()
+study = widgets.choice("Study", {"sweep": "Vary a field", "risk": "Risk", "growth": "Growth"}, key="study")
+
+if study == "sweep":
+    fields, axes = sweepable_fields(result.scenario), []
+    for number, (label, first) in enumerate((("Field", 0), ("Second field, for a heat map", None))):
+        left, right = st.columns([3, 1])
+        field = left.selectbox(label, fields, first, key=f"field-{number}", accept_new_options=True)
+        example = "1m,5m,15m,1h" if field and field.endswith("consolidateAfter") else ""
+        values = right.text_input("Values", example, key=f"values-{number}-{field}", placeholder="1,2,5 or 10..50:10")
+        try:
+            axes += [Axis.read(field, values)] if field and values else []
+        except InputError as error:
+            widgets.problem_list(error.problems, "", key=f"bad-values-{number}")
+    table = when_asked(result, sweep, tuple(axes), name="sweep", button="Sweep", doing="Sweeping") if axes else None
+    if table is not None:
+        measure = widgets.choice("Show", {name: column(name).title for name in FIGURES}, key="sweep-measure")
+        figure = sweep_chart(table, [axis.field for axis in axes], measure, theme)
+        widgets.chart(figure, table, name="sweep", description="The chosen figure for each value")
+elif study == "risk":
+    places, settings = st.columns(4), result.scenario.settings
+    hazards = Hazards(
+        places[0].number_input("Runs", 2, 200, 20, key="seeds"),
+        places[1].number_input("Demand noise (%)", 0.0, 1000.0, 100 * settings.demand_noise or 10.0) / 100,
+        places[2].number_input("Spot interruptions a node-hour", 0.0, 10.0, settings.spot.interruptions_per_node_hour),
+        places[3].number_input("Runs with a zone outage (%)", 0, 100, 10) / 100,
+    )
+    if found := when_asked(result, risk, hazards, name="risk study", button="Run them", doing="Simulating"):
+        st.caption("Intervals are 95%. An end is empty where more runs are needed to bound it.")
+        widgets.table(found.quantiles, name="quantiles")
+        widgets.table(found.chances, name="chances")
+        for name, pattern in (("nodes", "nodes_p{}"), ("usd_per_hour", "cost_p{}_usd_per_hour")):
+            figure = band_chart(found.bands, pattern, name, theme)
+            widgets.chart(figure, found.bands, name=f"bands-{name}", description="The median and the p5 to p95 band")
+        with st.expander("Every run"):
+            widgets.table(found.runs, name="runs")
+else:
+    left, right = st.columns(2)
+    rate = left.number_input("Growth of traffic in a month (%)", 0.0, 1000.0, 5.0, key="growth-rate")
+    months = right.number_input("Months", 1, 60, 12, key="growth-months")
+    if projected := when_asked(result, growth, rate, months, name="projection", button="Project", doing="Projecting"):
+        with st.container(key="growth-verdict"):
+            widgets.card(projected.verdict, [("Quotas, limits and autoscalers' bounds stay as they are.", "")])
+        figure = growth_chart(projected.months, theme)
+        widgets.chart(figure, projected.months, name="growth", description="Cost by month, and where a limit is hit")
+        widgets.table(projected.months, name="growth-by-month")

@@ -1,0 +1,40 @@
+import csv
+import json
+
+from typer.testing import CliRunner
+
+from dryfit.cli import app
+from tests.manifests import TYPE, one_of, pool, settings, workload
+
+OVERPACKED = "\n---\n".join(
+    map(
+        json.dumps,
+        (
+            settings(duration="1h"),
+            pool(one_of(TYPE, "c6a.2xlarge", "c6a.4xlarge", "r6a.8xlarge"), disruption={"consolidateAfter": "Never"}),
+            workload("web", 18),
+        ),
+    )
+)
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, [*map(str, arguments), "--workers", "1"], input=OVERPACKED, catch_exceptions=False)
+
+
+def test_optimise_gives_the_gap_and_writes_each_option(tmp_path):
+    result = run("optimise", "-", "--out", tmp_path)
+    assert result.exit_code == 0
+    assert "nothing can beat $670" in " ".join(result.stdout.split())
+    assert "kind: NodePool" in (tmp_path / "option-1.yaml").read_text()
+
+
+def test_sweep_writes_a_row_for_each_value(tmp_path):
+    assert run("sweep", "-", "--vary", "Deployment/default/web:spec.replicas=1,40", "--out", tmp_path).exit_code == 0
+    rows = list(csv.DictReader((tmp_path / "sweep.csv").read_text().splitlines()))
+    assert [row["peak_nodes"] for row in rows] == ["1", "2"]
+
+
+def test_a_workload_that_is_not_there_is_bad_input():
+    result = run("optimise", "-", "--allow-spot", "default/wbe")
+    assert (result.exit_code, "did you mean default/web?" in result.stderr) == (2, True)
