@@ -5,17 +5,21 @@ Give those only dryfit's own words, and send names, messages and anything else f
 `st.text`, `st.code` or a selectbox's options.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import pandas as pd
 import streamlit as st
 
 from dryfit.advice.wording import column
 from dryfit.formats.csv_out import to_csv
 from dryfit.model.problems import Problem
 from pages.ui import session
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Tone = Literal["error", "warning", "neutral", "good"]
 
@@ -79,6 +83,8 @@ def problem_list(problems: Sequence[Problem], text: str, *, key: str) -> None:
     with st.container(key=key):
         st.html("".join(_problem_card(problem, lines) for problem in ordered[:_MAX_PROBLEM_CARDS]))
         if len(ordered) > _MAX_PROBLEM_CARDS:
+            import pandas as pd  # not at the top: the first verdict needs no table, and comes sooner without it
+
             st.caption(f"The first {_MAX_PROBLEM_CARDS} are above. All {len(ordered):,}:")
             table(pd.DataFrame([problem.model_dump() for problem in ordered]), name=key, prose=["cause", "fix"])
 

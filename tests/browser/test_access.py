@@ -3,6 +3,8 @@
 import asyncio
 import importlib
 import os
+import runpy
+import sys
 
 import pytest
 from starlette.responses import RedirectResponse
@@ -47,7 +49,9 @@ def test_with_no_sign_in_a_public_address_is_refused_unless_asked_for(address, t
 def test_serve_refuses_a_public_host_before_it_looks_for_a_port(monkeypatch):
     started = []
     monkeypatch.setattr(importlib.import_module("dryfit.cli.serve"), "_free_port", lambda *_: 8501)
-    monkeypatch.setattr(os, "execve", lambda _, command, environment: started.append((command, environment)))
+    monkeypatch.setattr(runpy, "run_module", lambda *_, **__: started.append((sys.argv, os.environ)))
+    for holder, name in ((os, "environ"), (sys, "argv"), (sys, "path")):
+        monkeypatch.setattr(holder, name, getattr(holder, name).copy())
     arguments = ["serve", "--host", "192.0.2.1", "--no-browser"]
     refused = CliRunner().invoke(app, arguments)
     assert (refused.exit_code, started) == (2, [])

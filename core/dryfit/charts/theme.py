@@ -4,12 +4,15 @@ import html
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
-import pandas as pd
 import plotly.graph_objects as go
 
 from dryfit.advice.wording import column
 from dryfit.model.labels import ON_DEMAND, RESERVED, SPOT
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Okabe and Ito's palette for colour-blind readers, with Paul Tol's wine in place of black; (light, dark).
 _BLUE = ("#0072B2", "#3D9BD9")

@@ -3,6 +3,7 @@
 import ipaddress
 import json
 import os
+import runpy
 import socket
 import subprocess
 import sys
@@ -63,12 +64,13 @@ def serve(
             [sys.executable, "-I", open_browser.__file__, str(port)], stdin=quiet, stdout=quiet, stderr=quiet
         )
 
-    # -P keeps a module in the working directory from shadowing one of ours.
-    command = [sys.executable, "-P", "-m", "streamlit", "run", str(locations.APP_ROOT / "app.py")]
-    command += [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
-    started_with = {PATHS_VARIABLE: json.dumps(paths or []), CATALOG_VARIABLE: str(catalog or "")}
-    # Streamlit takes over this process, and with it the signals and standard input.
-    os.execve(sys.executable, command, environment | started_with)
+    os.environ.update(environment, **{PATHS_VARIABLE: json.dumps(paths or []), CATALOG_VARIABLE: str(catalog or "")})
+    # A module in the working directory must not shadow one of ours.
+    sys.path[:] = [entry for entry in sys.path if entry not in ("", str(Path.cwd()))]
+    sys.argv = ["streamlit", "run", str(locations.APP_ROOT / "app.py")]
+    sys.argv += [f"--server.address={host}", f"--server.port={port}", "--server.headless=true"]
+    # In this process, which has imported the library already: a new one would cost another second.
+    runpy.run_module("streamlit", run_name="__main__")
 
 
 def _is_loopback(host: str) -> bool:
