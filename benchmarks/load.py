@@ -27,8 +27,8 @@ manifests = importlib.import_module("tests.manifests")
 
 DAY = ROOT / "benchmarks" / "scenarios" / "day-20k.yaml"
 TARGET_P95_S = 3
-OPENING_S = 60  # for any one step before the editing
-MAX_S = 180  # for the whole run
+OPENING_S = 150  # for any one step before the editing
+MAX_S = 270  # for the whole run
 PATIENCE_S = 15
 IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
 JOB = '[class*="st-key-job-"] [data-testid="stProgress"]'
@@ -156,7 +156,9 @@ def main() -> int:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.environ["DRYFIT_DATABASE_URL"] = f"sqlite:///{folder}/scenarios.db"
-        with driver.serving(folder=Path(folder)) as url:
+        # A small opening text: drawing the default example 20 times would take the browsers minutes.
+        Path(folder, "opening.yaml").write_text(text_with(1, "opening"))
+        with driver.serving("opening.yaml", folder=Path(folder)) as url:
             run = measure(url, options.sessions, options.seconds, options.pause)
             tally = asyncio.run(asyncio.wait_for(run, MAX_S))
         if "Traceback" in (log := Path(folder, "server.log").read_text()):

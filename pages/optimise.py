@@ -44,7 +44,9 @@ if found := when_asked(result, recommend, limits, name="search", button="Search"
         ]
         widgets.before_and_after(f"Option {number}", "; ".join(point.changes), figures)
         if st.button("Open as the scenario", key=f"open-option-{number}"):
-            session.set_text(patch_text(result.text, point.patches), title=f"option {number}", summary="; ".join(point.changes))
+            session.set_text(
+                patch_text(result.text, point.patches), title=f"option {number}", summary="; ".join(point.changes)
+            )
             st.rerun()
         with st.expander("The change, as a diff"):
             st.code(point.diff, language="diff")

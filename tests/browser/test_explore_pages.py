@@ -8,7 +8,8 @@ def test_the_node_map_and_the_instance_types_follow_their_controls(page, server_
     legend = dashboard.part("chart-node-map").locator(".legend")
     expect(legend).to_contain_text("shop/storefront")
     dashboard.part("map-by").get_by_text("Namespace").click()
-    expect(legend).not_to_contain_text("shop/storefront")
+    # For a moment the old chart and the new one are both there.
+    expect(legend.filter(has_text="shop/storefront")).to_have_count(0)
     expect(legend).to_contain_text("(idle)")
 
     dashboard.go_to("Instance types")
