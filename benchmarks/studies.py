@@ -42,7 +42,10 @@ def batch_s(executor: Executor) -> float:
 
 
 def on_dask_s(workers: int) -> float:
-    with LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+    cluster = LocalCluster(  # type: ignore[no-untyped-call]
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
+    with cluster:
         return batch_s(DaskExecutor(CATALOG, cluster.scheduler_address))
 
 
