@@ -20,6 +20,7 @@ from dryfit.advice.examples import examples
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
+cpu_time = importlib.import_module("benchmarks.cpu_time")
 driver = importlib.import_module("tests.browser.driver")
 TITLES = [title for pages in importlib.import_module("app").PAGES.values() for _, title, _ in pages]
 
@@ -51,20 +52,6 @@ def visit(browser: Browser, *paths: Path) -> Iterator[tuple[Any, int, float]]:
             yield driver.Dashboard(page, url), int(Path(folder, "server.pid").read_text()), start_s
 
 
-def cpu_s(pid: int) -> float:
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def workers_cpu_s(server: int) -> float:
-    total_s = 0.0
-    for status in Path("/proc").glob("[0-9]*/status"):
-        with contextlib.suppress(OSError):
-            if f"\nPPid:\t{server}\n" in status.read_text():
-                total_s += cpu_s(int(status.parent.name))
-    return total_s
-
-
 def shown_at_s(page: Page, selector: str, patience_s: float = 90) -> float:
     """Infinity if it does not show in time."""
     # A locator's own wait backs off to half a second between looks.
@@ -79,7 +66,7 @@ def first_result(dashboard: Any, server: int, start_s: float) -> float:
     listening_s = time.monotonic() - start_s
     dashboard.page.goto(dashboard.url, wait_until="commit")
     verdict_s = shown_at_s(dashboard.page, ".st-key-verdict .dryfit-card") - start_s
-    server_s = cpu_s(server)
+    server_s = cpu_time.cpu_s(server)
     findings_s = shown_at_s(dashboard.page, ".st-key-top-findings .dryfit-card") - start_s
     print(
         f"  listening {listening_s:.2f} s, verdict {verdict_s:.2f} s (server CPU {server_s:.2f} s), "
@@ -108,17 +95,17 @@ def edits(browser: Browser) -> None:
             assert count, f"{example.name} has no replicas to edit"
             dashboard.editor.fill(edited)
             dashboard.page.get_by_test_id("stApp").evaluate(TIME_NEXT_EDIT)
-            before_s = cpu_s(server)
+            before_s = cpu_time.cpu_s(server)
             dashboard.editor.press("Control+Enter")
             edit_s = dashboard.page.wait_for_function("window.editMs").json_value() / 1000
             dashboard.settle()
-            print(f"  {example.name:<16}{edit_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)")
+            print(f"  {example.name:<16}{edit_s:5.2f} s (server CPU {cpu_time.cpu_s(server) - before_s:.2f} s)")
 
 
 def page_times(dashboard: Any, server: int, title: str) -> str:
-    clicked_s, before_s = time.monotonic(), cpu_s(server)
+    clicked_s, before_s = time.monotonic(), cpu_time.cpu_s(server)
     dashboard.go_to(title)
-    drawn = f"{time.monotonic() - clicked_s:5.2f} s (server CPU {cpu_s(server) - before_s:.2f} s)"
+    drawn = f"{time.monotonic() - clicked_s:5.2f} s (server CPU {cpu_time.cpu_s(server) - before_s:.2f} s)"
     if not dashboard.page.locator(JOB).count():
         return drawn
     if shown_at_s(dashboard.page, f"body:not(:has({JOB}))", JOB_PATIENCE_S) == math.inf:
@@ -132,10 +119,11 @@ def pages(browser: Browser) -> None:
         first_result(dashboard, server, start_s)
         for tour in ("First visit", "Second visit"):
             print(tour)
-            before_s = workers_cpu_s(server)
+            before_s = cpu_time.descendants_cpu_s(server)
             for title in (*TITLES[1:], TITLES[0]):
                 print(f"  {title:<16}{page_times(dashboard, server, title)}")
-            print(f"  CPU of the workers, which run every simulation: {workers_cpu_s(server) - before_s:.2f} s")
+            workers_s = cpu_time.descendants_cpu_s(server) - before_s
+            print(f"  CPU of the workers, which run every simulation: {workers_s:.2f} s")
 
 
 if __name__ == "__main__":

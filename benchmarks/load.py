@@ -22,6 +22,7 @@ from playwright.async_api import Browser, Error, Page, async_playwright
 
 ROOT = Path(__file__).resolve().parents[1]
 sys.path.insert(0, str(ROOT))
+cpu_time = importlib.import_module("benchmarks.cpu_time")
 driver = importlib.import_module("tests.browser.driver")
 manifests = importlib.import_module("tests.manifests")
 
@@ -29,7 +30,9 @@ DAY = ROOT / "benchmarks" / "scenarios" / "day-20k.yaml"
 TARGET_P95_S = 3
 OPENING_S = 150  # for any one step before the editing
 MAX_S = 270  # for the whole run
-PATIENCE_S = 15
+PATIENCE_S = 30
+# Emulating a GPU for 20 tabs would take the cores from the server.
+NO_GPU = ["--disable-gpu", "--disable-software-rasterizer"]
 IDLE = '[data-testid="stApp"][data-test-script-state="notRunning"]'
 JOB = '[class*="st-key-job-"] [data-testid="stProgress"]'
 FAILURE = '[data-testid="stException"], [class*="st-key-again-"]'
@@ -55,7 +58,8 @@ def text_with(nodes: int, mark: str) -> str:
 
 
 async def open_tab(browser: Browser, url: str) -> Page:
-    page = await (await browser.new_context(viewport={"width": 1280, "height": 800})).new_page()
+    context = await browser.new_context(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    page = await context.new_page()
     page.set_default_timeout(OPENING_S * 1000)
     await page.goto(f"{url}/plan")
     await page.wait_for_function(SHOWS_NEW_ANSWER, arg="", polling=200)
@@ -121,11 +125,17 @@ async def watch_day(page: Page, until_s: float, tally: Tally) -> None:
     tally.errors += await page.locator(FAILURE).all_inner_texts()
 
 
-async def measure(url: str, sessions: int, editing_s: float, pause_s: float) -> Tally:
+def cpu_by_part_s(server: int) -> dict[str, float]:
+    server_s, workers_s = cpu_time.cpu_s(server), cpu_time.descendants_cpu_s(server)
+    browsers_s = cpu_time.descendants_cpu_s(os.getpid()) - server_s - workers_s
+    return {"server": server_s, "workers": workers_s, "browsers": browsers_s}
+
+
+async def measure(url: str, server: int, sessions: int, editing_s: float, pause_s: float) -> Tally:
     tally = Tally()
     async with async_playwright() as playwright:
         path = shutil.which("chromium") or shutil.which("chromium-browser")
-        browser = await playwright.chromium.launch(executable_path=path, args=driver.CHROMIUM_FLAGS)
+        browser = await playwright.chromium.launch(executable_path=path, args=driver.CHROMIUM_FLAGS + NO_GPU)
         start_s = time.monotonic()
         heavy = await open_tab(browser, url)
         print(f"The first tab is open at {time.monotonic() - start_s:.0f} s", flush=True)
@@ -133,13 +143,15 @@ async def measure(url: str, sessions: int, editing_s: float, pause_s: float) -> 
         print(f"All {sessions} are open at {time.monotonic() - start_s:.0f} s", flush=True)
         await start_day(heavy, url)
         print(f"The day is running at {time.monotonic() - start_s:.0f} s", flush=True)
-        until_s = time.monotonic() + editing_s
+        until_s, before_s = time.monotonic() + editing_s, cpu_by_part_s(server)
         visits = [edit(page, number, until_s, pause_s, tally) for number, page in enumerate(others)]
         for outcome in await asyncio.gather(watch_day(heavy, until_s, tally), *visits, return_exceptions=True):
             if isinstance(outcome, Error):
                 tally.errors.append(outcome.message.splitlines()[0])
             elif outcome:
                 raise outcome
+        used = (f"{part} {after_s - before_s[part]:.1f} s" for part, after_s in cpu_by_part_s(server).items())
+        print(f"CPU in {time.monotonic() - until_s + editing_s:.0f} s of editing: {', '.join(used)}")
         await browser.close()
     return tally
 
@@ -159,7 +171,8 @@ def main() -> int:
         # A small opening text: drawing the default example 20 times would take the browsers minutes.
         Path(folder, "opening.yaml").write_text(text_with(1, "opening"))
         with driver.serving("opening.yaml", folder=Path(folder)) as url:
-            run = measure(url, options.sessions, options.seconds, options.pause)
+            server = int(Path(folder, "server.pid").read_text())
+            run = measure(url, server, options.sessions, options.seconds, options.pause)
             tally = asyncio.run(asyncio.wait_for(run, MAX_S))
         if "Traceback" in (log := Path(folder, "server.log").read_text()):
             tally.errors.append(f"the server's log:\n{log}")
