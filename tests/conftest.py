@@ -1,4 +1,5 @@
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -16,3 +17,10 @@ def catalog():
 def scratch_database(tmp_path_factory):
     """Keeps every test, and every server that one starts, out of the user's own saved scenarios."""
     os.environ["DRYFIT_DATABASE_URL"] = f"sqlite:///{tmp_path_factory.mktemp('store') / 'scenarios.db'}"
+
+
+@pytest.fixture(autouse=True)
+def real_main_module(main=sys.modules["__main__"]):
+    """Streamlit's AppTest leaves its script as `__main__`, which a process spawned later would run."""
+    yield
+    sys.modules["__main__"] = main

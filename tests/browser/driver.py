@@ -115,17 +115,23 @@ class Dashboard:
         self.page.wait_for_function("window.hasRerun", timeout=timeout_ms)
         self.settle()
 
-    def paste(self, text):
+    def _until_rerun(self, action):
+        """A late rerun, such as an upload's second one, or an expander that is still opening can swallow an action."""
         for tries_left in (2, 1, 0):
             try:
                 with self.rerun(timeout_ms=20_000):
-                    self.editor.fill(text)
-                    self.editor.press("Control+Enter")
+                    action()
                 return
             except PlaywrightTimeout:
-                # A late rerun, such as an upload's second one, can put the old text back before it is sent.
                 if not tries_left:
                     raise
+
+    def paste(self, text):
+        def send():
+            self.editor.fill(text)
+            self.editor.press("Control+Enter")
+
+        self._until_rerun(send)
 
     def upload(self, files):
         """`files` maps names to bytes."""
@@ -135,11 +141,14 @@ class Dashboard:
 
     def choose(self, key, option):
         """Picks from the selectbox with this `key`. A click would scroll to it, and scrolling closes its list."""
-        with self.rerun():
+
+        def pick():
             box = self.part(key).get_by_role("combobox")
             box.fill(option)
             box.press("ArrowDown")
             self.page.get_by_role("option", name=option, exact=True).click()
+
+        self._until_rerun(pick)
 
     def open_example(self, title):
         self.choose("example", title)
