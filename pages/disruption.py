@@ -4,7 +4,7 @@ import streamlit as st
 
 from dryfit.advice.checks.disruption import CHECK
 from dryfit.advice.disruption_tables import budget_week_table, expiry_table, hold_table, peak_nodes
-from dryfit.advice.stranded import final_pools
+from dryfit.advice.run_end import final_pools
 from dryfit.advice.wording import counted
 from dryfit.charts.disruption import budget_week_chart, expiry_chart
 from pages.ui import jobs, layout, session, widgets

@@ -6,6 +6,7 @@ from dryfit.advice.blocked import blocked_workloads
 from dryfit.advice.why.answer import Answer, Evidence
 from dryfit.advice.why.money import where_the_money_goes
 from dryfit.advice.why.questions import about_node, about_workload, node_choices, workload_choices
+from dryfit.advice.wording import capitalised
 from dryfit.charts.funnel import funnel_chart
 from dryfit.charts.money import money_chart
 from dryfit.formats.editing import patch_text
@@ -24,7 +25,7 @@ def show(answer: Answer, *, is_open: bool) -> None:
     if answer.method:
         widgets.note(answer.method)
     for position, change in enumerate(answer.changes):
-        title = change.words[0].upper() + change.words[1:]
+        title = capitalised(change.words)
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             is_clicked = st.button("Apply", key=f"why-apply-{position}", icon=":material/build:")
             widgets.note(f"{title}: {change.instance_type} in NodePool {change.pool} then fits.")

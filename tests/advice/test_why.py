@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 from typer.testing import CliRunner
 
 import dryfit
-from dryfit.advice.stranded import final_supply
+from dryfit.advice.run_end import final_supply
 from dryfit.advice.why.growth import what_runs_out
 from dryfit.advice.why.money import money_lines, where_the_money_goes
 from dryfit.advice.why.questions import about_node, about_workload

@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
-from dryfit.admission.resources import (
-    all_containers,
-    has_pod_level_resources,
-    is_best_effort,
+from dryfit.admission.resources import all_containers, has_pod_level_resources, is_best_effort
+from dryfit.model.pods import PodTemplate
+from dryfit.model.policies import Quota
+from dryfit.model.quantities import (
+    COMPUTE,
+    CPU,
+    MEMORY,
+    PODS,
+    Resources,
+    add_resources,
     is_extended,
     is_hugepages,
 )
-from dryfit.model.pods import PodTemplate
-from dryfit.model.policies import Quota
-from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, PODS, Resources, add_resources
 from dryfit.model.selectors import Expression, LabelSelector
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 
-_COMPUTE = (CPU, MEMORY, EPHEMERAL_STORAGE)
 _BY_CLASS = ".storageclass.storage.k8s.io/"
 _CLAIMS = "persistentvolumeclaims"
 _OBJECT_COUNTS = {
@@ -31,7 +33,7 @@ _OBJECT_COUNTS = {
     "CronJob": ("count/cronjobs.batch", "count/jobs.batch"),
     "Pod": (),
 }
-_PLAIN_KEYS = frozenset({*_COMPUTE, PODS, "count/pods", _CLAIMS, f"count/{_CLAIMS}"}).union(*_OBJECT_COUNTS.values())
+_PLAIN_KEYS = frozenset({*COMPUTE, PODS, "count/pods", _CLAIMS, f"count/{_CLAIMS}"}).union(*_OBJECT_COUNTS.values())
 
 # Ten pods of 0.1Gi fill a quota of 1Gi, though each is a fraction of a byte short of its rounded request.
 Exact = int | Fraction
@@ -79,12 +81,12 @@ class Charge:
 def pod_charge(shape: Shape, as_written: PodTemplate) -> Charge:
     amounts: dict[str, Exact] = {PODS: 1, "count/pods": 1}
     for resource, amount in shape.requests.items():
-        if resource in _COMPUTE or is_hugepages(resource):
+        if resource in COMPUTE or is_hugepages(resource):
             amounts[resource] = amounts[f"requests.{resource}"] = amount
         elif is_extended(resource):
             amounts[f"requests.{resource}"] = amount
     for resource, amount in shape.limits.items():
-        if resource in _COMPUTE:
+        if resource in COMPUTE:
             amounts[f"limits.{resource}"] = amount
     for side, keys in (("requests", (MEMORY, "requests.memory")), ("limits", ("limits.memory",))):
         if rounding := sum(container.memory_rounding.get(side, 0) for container in shape.template.containers):
@@ -111,5 +113,5 @@ def object_charge(workload: Workload) -> Charge:
 def is_counted(key: str) -> bool:
     """False for keys such as `services`, which no pod, claim or workload is charged to."""
     side, _, resource = key.partition(".")
-    by_prefix = side == "requests" or (side == "limits" and resource in _COMPUTE)
+    by_prefix = side == "requests" or (side == "limits" and resource in COMPUTE)
     return key in _PLAIN_KEYS or by_prefix or is_hugepages(key) or _BY_CLASS in key

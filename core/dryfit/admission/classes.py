@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from dryfit.model.pods import PodTemplate
-from dryfit.model.policies import PriorityClass, RuntimeClass
+from dryfit.model.policies import SYSTEM_PRIORITIES, PriorityClass, RuntimeClass
 from dryfit.model.refusals import Cause, Refusal
-
-_BUILT_IN_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
 
 
 def with_priority(
@@ -15,10 +13,10 @@ def with_priority(
     if not pod.priority_class:
         defaults = (candidate for candidate in classes.values() if candidate.is_global_default)
         found = min(defaults, key=lambda candidate: (candidate.value, candidate.name), default=None)
-    elif pod.priority_class in _BUILT_IN_PRIORITIES:
-        found = PriorityClass(name=pod.priority_class, value=_BUILT_IN_PRIORITIES[pod.priority_class])
+    elif pod.priority_class in SYSTEM_PRIORITIES:
+        found = PriorityClass(name=pod.priority_class, value=SYSTEM_PRIORITIES[pod.priority_class])
     elif not (found := classes.get(pod.priority_class)):
-        return pod, _missing(workload, "PriorityClass", pod.priority_class, classes.keys() - _BUILT_IN_PRIORITIES)
+        return pod, _missing(workload, "PriorityClass", pod.priority_class, classes.keys() - SYSTEM_PRIORITIES)
     if not found:
         return pod, None
     update = {"priority_class": found.name, "priority": found.value, "preemption_policy": found.preemption_policy}

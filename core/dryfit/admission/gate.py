@@ -14,7 +14,7 @@ from dryfit.model.pods import ClaimSpec, PodTemplate
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
 from dryfit.model.refusals import Refusal
 from dryfit.model.scenario import Scenario
-from dryfit.model.settings import Apply, ClusterObject
+from dryfit.model.settings import ClusterObject
 from dryfit.model.shapes import Shape
 from dryfit.model.storage import StorageClass, VolumeClaim
 from dryfit.model.workloads import Workload
@@ -205,6 +205,6 @@ class Gate:
 
 
 def _namespaces_seen(scenario: Scenario) -> Iterable[str]:
-    later = (event.object for event in scenario.settings.events if isinstance(event, Apply))
+    later = scenario.settings.applied()
     objects = chain(scenario.workloads, scenario.daemon_sets, scenario.quotas, scenario.limit_ranges, later)
     return {item.namespace for item in objects} - {""}

@@ -4,20 +4,12 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 
 from dryfit.model.pods import Container, PodTemplate
-from dryfit.model.quantities import CPU, MEMORY, Resources, add_resources, max_resources
+from dryfit.model.quantities import CPU, MEMORY, Resources, add_resources, is_extended, is_hugepages, max_resources
 from dryfit.model.refusals import Cause, Refusal
 
 WHOLE_POD = "the pod"
 _REQUESTS: Callable[[Container], Resources] = attrgetter("requests")
 _LIMITS: Callable[[Container], Resources] = attrgetter("limits")
-
-
-def is_hugepages(resource: str) -> bool:
-    return resource.startswith("hugepages-")
-
-
-def is_extended(resource: str) -> bool:
-    return "/" in resource and "kubernetes.io/" not in resource
 
 
 def all_containers(pod: PodTemplate) -> tuple[Container, ...]:

@@ -58,7 +58,7 @@ def claim_of_ordinal(workload: Workload, template: ClaimSpec, ordinal: int) -> t
 
 def _assumed_class(name: str, claim: ClaimSpec) -> StorageClass | None:
     """A class that was not supplied is taken for EBS, unless many nodes mount the claim, which gp2 and gp3 forbid."""
-    if {"ReadWriteMany", "ReadOnlyMany"}.intersection(claim.access_modes):
+    if claim.mounts_on_many_nodes:
         return None
     return StorageClass(name=name, volume_type="gp2" if name == "gp2" else "gp3")
 

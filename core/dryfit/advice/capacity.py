@@ -19,12 +19,11 @@ from dryfit.catalog.real_memory import measured_or_predicted_bytes, memory_sourc
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import GIB, MEMORY, MIB, PODS, add_resources
 from dryfit.model.scenario import Scenario
-from dryfit.model.selectors import first_untolerated
 from dryfit.model.settings import KarpenterSettings
 from dryfit.model.shapes import Shape
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.masks import TypeSet, to_indices
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, required_alternatives
 from dryfit.packing.supply import PoolSupply
 from dryfit.packing.supply_builder import SupplyBuilder
 from dryfit.simulation import Run
@@ -58,7 +57,7 @@ def in_mib(amount_bytes: int) -> str:
 
 def types_but_for_memory(pool: PoolSupply, shape: Shape) -> Ints:
     """The pool's types that would take the pod if memory were no object."""
-    if first_untolerated(pool.pool.taints, (*shape.template.tolerations, TOLERATES_PREFERENCE)):
+    if barring_taint(pool.pool.taints, shape.template):
         return to_indices(0)
     types: TypeSet = 0
     for wanted in required_alternatives(shape.template):

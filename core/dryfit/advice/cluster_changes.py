@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
+from dryfit.advice.patches import scenario_body
 from dryfit.advice.pool_manifests import proposed_fields
 from dryfit.advice.wording import listed
 from dryfit.formats.archive import file_name
 from dryfit.formats.kinds import KINDS, kind_of
 from dryfit.formats.kubectl_out import as_written, changed_object, kubectl, leaves_whole, patch_command, whole_object
 from dryfit.formats.patches import is_same
-from dryfit.formats.reading import mapping_at
 from dryfit.formats.redaction import holds_hash
+from dryfit.formats.unchecked import mapping_at
 from dryfit.model.scenario import Manifest, Scenario
 
 Action = Literal["apply", "patch", "delete", "by hand"]
@@ -84,7 +85,7 @@ def cluster_changes(baseline: Scenario, scenario: Scenario) -> ClusterChanges:
             stems.add(stem)
             changes.append(_change(old, new, stem, proposed.get(new.name, []) if new.kind == "NodePool" else []))
     gone = (old for identity, old in before.items() if identity not in after)
-    changes += [ObjectChange(_title(old), "delete", command=kubectl("delete", old)) for old in gone]
+    changes += [ObjectChange(old.title, "delete", command=kubectl("delete", old)) for old in gone]
     # A namespace must exist before what is in it.
     changes.sort(key=lambda change: (_ORDER.index(change.action), not change.object.startswith("Namespace ")))
     return ClusterChanges(tuple(changes), tuple(_notes(baseline, scenario)))
@@ -101,8 +102,8 @@ def _change(old: Manifest | None, new: Manifest, stem: str, proposed: list[str])
     if warning := " ".join(_obstacles(old, new, yaml, proposed)):
         by_hand = f"by-hand/{stem}.txt"
         yaml = changed_object(old, dict(new.body), by_hand) if old else yaml
-        return ObjectChange(_title(new), "by hand", by_hand, yaml, warning=warning)
-    return ObjectChange(_title(new), action, file, yaml, command)
+        return ObjectChange(new.title, "by hand", by_hand, yaml, warning=warning)
+    return ObjectChange(new.title, action, file, yaml, command)
 
 
 def _obstacles(old: Manifest | None, new: Manifest, yaml: str, proposed: list[str]) -> Iterator[str]:
@@ -122,12 +123,8 @@ def _obstacles(old: Manifest | None, new: Manifest, yaml: str, proposed: list[st
 def _notes(baseline: Scenario, scenario: Scenario) -> Iterator[str]:
     if baseline.settings.karpenter != scenario.settings.karpenter:
         yield "The Scenario's Karpenter settings differ too. Set those on the controller, in its Helm values."
-    if _scenario_spec(baseline) != _scenario_spec(scenario):
+    if scenario_body(baseline).get("spec") != scenario_body(scenario).get("spec"):
         yield "The Scenario document differs. It is for dryfit alone, so it is not among these changes."
-
-
-def _scenario_spec(scenario: Scenario) -> Any:
-    return next((each.body.get("spec") for each in scenario.manifests if each.kind == "Scenario"), None)
 
 
 def _objects(scenario: Scenario) -> dict[tuple[str, str, str, bool], Manifest]:
@@ -142,7 +139,3 @@ def _objects(scenario: Scenario) -> dict[tuple[str, str, str, bool], Manifest]:
             written = each.model_copy(update={"body": as_written(each.body)})
             objects.setdefault((each.kind, each.namespace, each.name, is_foreign), written)
     return objects
-
-
-def _title(manifest: Manifest) -> str:
-    return f"{manifest.kind} {'/'.join(filter(None, (manifest.namespace, manifest.name)))}"

@@ -6,13 +6,14 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from dryfit.advice.patches import scenario_patch
+from dryfit.advice.patches import scenario_body, scenario_patch
 from dryfit.formats.demand_csv import read_demand_csv
 from dryfit.formats.limits import MAX_DEMAND_STEPS, MIN_STEP_S
 from dryfit.formats.patches import Append, Operation, Patch, Remove, Set
+from dryfit.formats.unchecked import entries_at
 from dryfit.formats.workload_names import WorkloadNames
 from dryfit.model.durations import format_duration, parse_duration
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, Problem, input_error
 from dryfit.model.quantities import parse_quantity
 from dryfit.model.scenario import Scenario
 from dryfit.model.settings import Demand
@@ -154,12 +155,7 @@ def demand_patches(scenario: Scenario, demands: Sequence[Demand], *, keep_others
 
 def _demand_positions(scenario: Scenario) -> list[int]:
     """Where each demand stands in the document's list, which may have empty entries."""
-    if not scenario.settings.demand:
-        return []
-    entries = next(m for m in scenario.manifests if m.source == scenario.settings.source and m.kind == "Scenario").body[
-        "spec"
-    ]["demand"]
-    return [index for index, entry in enumerate(entries) if entry] if isinstance(entries, list) else [0]
+    return [index for index, entry in enumerate(entries_at(scenario_body(scenario), ("spec", "demand"))) if entry]
 
 
 def _fields(demand: Demand) -> dict[str, Any]:
@@ -172,4 +168,4 @@ def _measure(demand: Demand) -> str:
 
 
 def _error(cause: str) -> InputError:
-    return InputError([Problem(severity="error", object="Demand", cause=cause)])
+    return input_error(cause, object="Demand")

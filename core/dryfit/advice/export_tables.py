@@ -17,8 +17,8 @@ from dryfit.advice.planning import Plan
 from dryfit.advice.quota_usage import dimension_table, quota_history, quota_names, room_table
 from dryfit.advice.reports.report import finding_table
 from dryfit.advice.review import findings
+from dryfit.advice.run_end import final_pools
 from dryfit.advice.run_summary import event_table
-from dryfit.advice.stranded import final_pools
 from dryfit.advice.volume_slots import slot_table, uses_volumes
 from dryfit.advice.why.money import money_lines
 from dryfit.simulation import Run

@@ -1,21 +1,21 @@
 """`whenMinValuesUnsatisfiable` as the nearest things that Karpenter accepts, each with what differs."""
 
 from collections.abc import Collection, Mapping
-from itertools import count
 from typing import Any, NamedTuple
 
 from dryfit.advice.finding import Proposal
-from dryfit.advice.floors import global_policy_patches, policy_of, pool_body, written_requirements
-from dryfit.advice.patches import pool_patch
+from dryfit.advice.floors import global_policy_patches, policy_of
+from dryfit.advice.patches import REQUIREMENTS, pool_patch
+from dryfit.advice.pool_manifests import pool_body, unused_pool_name
 from dryfit.advice.wording import listed
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_yaml
 from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD
+from dryfit.formats.unchecked import placed_mappings
 from dryfit.model.labels import stable_key
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import FloorPolicy
 
-_MAX_NAME_CHARS = 63  # a pool's name is a label's value
 _NEVER_MET = "Unlike UseUnavailable, it also launches for a pod that could not meet the floor even with no outage."
 
 
@@ -67,10 +67,11 @@ def best_effort_proposal(scenario: Scenario, pool: NodePool, body: Mapping[str, 
 
 def fallback_proposal(scenario: Scenario, pool: NodePool, body: Mapping[str, Any], keys: Collection[str]) -> Proposal:
     """A copy of the pool with no floor on `keys`, which Karpenter tries after it."""
-    name, weight = _fallback_name(scenario, pool), max(pool.weight, 1)
+    name = unused_pool_name(pool.name, {other.name for other in scenario.pools}, "-fallback")
+    weight = max(pool.weight, 1)
     changes: list[Operation] = [Set(("metadata",), {"name": name}), Remove(("status",))]
     changes.append(Set(("spec", "weight"), weight - 1) if weight > 1 else Remove(("spec", "weight")))
-    for path, entry in written_requirements(body):
+    for path, entry in placed_mappings(body, REQUIREMENTS):
         changes.append(Remove((*path, FLOOR_POLICY_FIELD)))
         if stable_key(str(entry.get("key"))) in keys:
             changes.append(Remove((*path, "minValues")))
@@ -98,7 +99,9 @@ def _policies(pool: NodePool) -> set[FloorPolicy | None]:
 
 def _without_field(pool: NodePool, body: Mapping[str, Any]) -> tuple[Patch, ...]:
     removals = [
-        Remove((*path, FLOOR_POLICY_FIELD)) for path, entry in written_requirements(body) if FLOOR_POLICY_FIELD in entry
+        Remove((*path, FLOOR_POLICY_FIELD))
+        for path, entry in placed_mappings(body, REQUIREMENTS)
+        if FLOOR_POLICY_FIELD in entry
     ]
     return (pool_patch(pool.name, *removals),) if removals else ()
 
@@ -114,10 +117,3 @@ def _reach(scenario: Scenario, pool: NodePool, policy: str) -> str:
     ]
     also = f", so it also governs the floors of {listed(others)}" if others else ""
     return f"{policy} is set on the controller (Helm: settings.minValuesPolicy, from 1.6) for the whole cluster{also}."
-
-
-def _fallback_name(scenario: Scenario, pool: NodePool) -> str:
-    taken = {other.name for other in scenario.pools}
-    suffixes = (f"-fallback-{number}" if number > 1 else "-fallback" for number in count(1))
-    names = (pool.name[: _MAX_NAME_CHARS - len(suffix)].rstrip(".-") + suffix for suffix in suffixes)
-    return next(name for name in names if name not in taken)

@@ -11,7 +11,6 @@ from dryfit.advice.floors import floors_of
 from dryfit.advice.hindsight import Hindsight
 from dryfit.model.pools import NodePool
 from dryfit.model.refusals import Cause, Refusal
-from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.packing.diagnosis import refusals_of
 from dryfit.packing.launch import launch_request
@@ -45,7 +44,7 @@ class Misses:
 
 def floor_misses(run: Run) -> dict[str, Misses]:
     """By pool."""
-    applied = (event.object for event in run.scenario.settings.events if isinstance(event, Apply))
+    applied = run.scenario.settings.applied()
     floored = {p.name for p in (*run.scenario.pools, *applied) if isinstance(p, NodePool) and floors_of(p)}
     misses: defaultdict[str, Misses] = defaultdict(Misses)
     if floored:
@@ -65,9 +64,9 @@ def _add_waits(run: Run, workload: str, series: Series[tuple[Refusal, ...]], mis
     if not spans:
         return
     pods = run.pods
-    own = np.array([shape.workload == workload for shape in pods.shapes])[np.asarray(pods.shape)]
+    own = pods.of_workload(workload)
     created_s = np.asarray(pods.created_s)[own]
-    left_s = np.minimum(np.asarray(pods.bound_s), np.asarray(pods.ending_s))[own]
+    left_s = pods.pending_until_s()[own]
     for pool, times_s in spans.items():
         from_times_s, until_times_s = np.array(times_s).T
         next_from_s = np.append(from_times_s, inf)[np.searchsorted(until_times_s, created_s, side="right")]

@@ -97,7 +97,7 @@ def floor_trials(
     catalog = catalog or load_catalog()
     events = [event for event in scenario.settings.events if not isinstance(event, Outage)]
     settings = scenario.settings.model_copy(update={"events": (*filter(None, [outage]), *events)})
-    scenario = scenario.model_copy(update={"settings": settings})
+    scenario = scenario.changed(settings=settings)
     pool = next(pool for pool in scenario.pools if pool.name == floor.pool)
     heights = _heights(scenario, catalog, floor)
     sweep: list[tuple[object, ...]] = []

@@ -1,13 +1,8 @@
 """A pool's minValues floors: what they are, and the patches that change them."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
-
 from dryfit.advice.patches import REQUIREMENTS as REQUIREMENTS
 from dryfit.advice.patches import scenario_patch
-from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch, Set
-from dryfit.formats.namesakes import precedence
 from dryfit.model.labels import stable_key
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
@@ -36,23 +31,6 @@ def with_floors_changed(pool: NodePool, **fields: object) -> NodePool:
     """The model alone, with these fields on each requirement that has a floor."""
     requirements = tuple(each.model_copy(update=fields) if each.min_values else each for each in pool.requirements)
     return pool.model_copy(update={"requirements": requirements})
-
-
-def pool_body(scenario: Scenario, name: str) -> Mapping[str, Any] | None:
-    """None for a pool that only an event brings, or a Provisioner."""
-    copies = [m for m in scenario.manifests if (m.kind, m.name) == ("NodePool", name)]
-    return max(copies, key=precedence).body if copies else None
-
-
-def written_requirements(body: Mapping[str, Any]) -> Iterator[tuple[Path, Mapping[str, Any]]]:
-    """Each requirement of a NodePool's manifest, with its path."""
-    node: Any = body
-    for step in REQUIREMENTS:
-        node = node.get(step) if isinstance(node, Mapping) else None
-    # A lone entry is read as a list of one.
-    for position, entry in enumerate(node if isinstance(node, list) else [node]):
-        if isinstance(entry, Mapping):
-            yield (*REQUIREMENTS, position), entry
 
 
 def global_policy_patches(scenario: Scenario, policy: str) -> tuple[Patch, ...]:

@@ -74,7 +74,7 @@ def fill_quotas(
     idle = sorted({quota.namespace for quota in scenario.quotas} - {each.namespace for each in scenario.workloads})
     stand_ins = [stand_in for namespace in idle if (stand_in := _stand_in(scenario, namespace))]
     full, unbounded, is_cut_short = _grown(scenario, stand_ins)
-    no_limits = full.model_copy(update={"pools": tuple(p.model_copy(update={"limits": {}}) for p in full.pools)})
+    no_limits = full.changed(pools=tuple(p.model_copy(update={"limits": {}}) for p in full.pools))
     states = []
     for step, each in enumerate((scenario, full, no_limits), 1):
         states.append(State() if cancelled and cancelled() else settle(each, catalog))
@@ -117,7 +117,7 @@ def _grown(scenario: Scenario, stand_ins: list[Workload]) -> tuple[Scenario, tup
     admit_in_turns(gate, growing.values())
     added = {key: MOST_PODS - each.waiting - first[key].waiting for key, each in growing.items()}
     grown = tuple(w.model_copy(update={"replicas": w.replicas + added.get(key, 0)}) for key, w in workloads.items())
-    full = Scenario.model_construct(**{**dict(scenario), "workloads": grown})
+    full = scenario.changed(workloads=grown)
     return full, unbounded, any(not each.waiting for each in growing.values())
 
 

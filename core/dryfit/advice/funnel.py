@@ -15,11 +15,11 @@ from dryfit.model.labels import AWS_PREFIX
 from dryfit.model.quantities import PODS
 from dryfit.model.requirements import Requirements
 from dryfit.model.scenario import Scenario
-from dryfit.model.selectors import Expression, first_untolerated
+from dryfit.model.selectors import Expression
 from dryfit.model.shapes import Shape
 from dryfit.packing.masks import TypeSet, to_indices
 from dryfit.packing.offers import Offers
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, placements_of
 from dryfit.packing.supply import PoolSupply
 from dryfit.packing.supply_builder import supply_at_start
 
@@ -151,7 +151,7 @@ def types_for_pod(pool: PoolSupply, shape: Shape) -> TypeSet:
 
 def _pod_rules(pool: PoolSupply, shape: Shape) -> Iterator[tuple[str, TypeSet]]:
     template = shape.template
-    if taint := first_untolerated(pool.pool.taints, (*template.tolerations, TOLERATES_PREFERENCE)):
+    if taint := barring_taint(pool.pool.taints, template):
         yield f"Tolerates the taint {taint.key}", 0
     rules = [Expression(key=key, operator="In", values=(value,)) for key, value in template.node_selector.items()]
     terms = template.required_node_terms
@@ -172,9 +172,7 @@ def _pod_rules(pool: PoolSupply, shape: Shape) -> Iterator[tuple[str, TypeSet]]:
 
 def _joined(pool: PoolSupply, shape: Shape) -> list[Requirements]:
     """The pool's requirements with each of the pod's alternatives that agrees with them."""
-    zones = [Requirements.of(term) for term in shape.volume_terms or ((),)]
-    wanted = (each.plus(zone) for each in required_alternatives(shape.template) for zone in zones)
-    return list(filter(None, map(pool.requirements.joined, wanted)))
+    return list(filter(None, map(pool.requirements.joined, placements_of(shape))))
 
 
 def _worded(rule: Expression) -> str:

@@ -8,7 +8,6 @@ import numpy as np
 
 from dryfit.advice.floors import with_floors_changed
 from dryfit.catalog.columns import Ints
-from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet
 from dryfit.packing.offers import offerings_hit
@@ -26,22 +25,19 @@ class Hindsight:
     def __init__(self, run: Run) -> None:
         self.run = run
         settings = run.scenario.settings
-        self.fleet = Fleet(Rulebook(respect_preferences=settings.karpenter.preference_policy == "Respect"))  # empty
+        self.fleet = Fleet(Rulebook(respect_preferences=settings.karpenter.respects_preferences))  # empty
         self._builder = SupplyBuilder(run.catalog, settings)
-        self._applies = sorted((e for e in settings.events if isinstance(e, Apply)), key=lambda event: event.at_s)
         self._supplies: dict[Hashable, Supply] = {}
 
     def supply_at(self, time_s: float, *, ideal: bool = False) -> Supply:
         """What Karpenter believed; or, if `ideal`, what it would have had with no floors and every outage known."""
         scenario, journal = self.run.scenario, self.run.journal
-        applied = [event.object for event in self._applies if event.at_s <= time_s]
         avoided = frozenset() if ideal else journal.avoided.at(time_s, frozenset())
         outages = tuple(scenario.settings.outages_at(time_s) if ideal else ())
         daemons, learned = journal.daemons.at(time_s, ()), journal.learned_memory_bytes.at(time_s, {})
-        key = (ideal, len(applied), avoided, outages, daemons, len(learned))
+        key = (ideal, len(scenario.settings.applied(time_s)), avoided, outages, daemons, frozenset(learned.items()))
         if key not in self._supplies:
-            for item in applied:
-                scenario = scenario.with_object(item)
+            scenario = scenario.after_applies(time_s)
             for pool in scenario.pools if ideal else ():
                 scenario = scenario.with_object(with_floors_changed(pool, min_values=None))
             unavailable = offerings_hit(outages, self.run.catalog, self._builder.market)

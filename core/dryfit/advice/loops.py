@@ -12,15 +12,12 @@ import numpy as np
 from dryfit.advice.wording import dollars
 from dryfit.catalog.columns import Floats
 from dryfit.model.quantities import MEMORY, Resources
-from dryfit.model.selectors import first_untolerated
 from dryfit.model.shapes import Shape
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, required_alternatives
 from dryfit.simulation import Run
 from dryfit.simulation.instances import Birth, Death, Instance
 from dryfit.simulation.journal import Happening
 from dryfit.simulation.pods import NO_NODE
-from dryfit.simulation.results.billing import Bill
-from dryfit.simulation.results.log import Log
 
 _BINDING_S = 1.0  # a pod that a new node can take is bound within this
 _FLAPS = 4  # one after another, before replacing a node counts as a loop
@@ -64,7 +61,7 @@ def is_in_band(shape: Shape, node: Instance) -> bool:
 
 
 def waste_of(run: Run, nodes: Sequence[Instance]) -> Waste:
-    bill = Bill(Log(run.scenario, run.catalog, run.pods, run.instances, run.journal, run.end_s))
+    bill = run.bill
     numbers = [node.number for node in nodes]
     usd = [float(line.usd[numbers].sum()) for line in (bill.instances, bill.root_volumes, bill.node_fees)]
     return Waste(sum(usd), usd[-1])
@@ -74,7 +71,7 @@ def futile_launches(run: Run) -> list[FutileLaunches]:
     """At most one for each workload: that of the revision with the most nodes."""
     pods = run.pods
     created_s, shapes = np.asarray(pods.created_s), np.asarray(pods.shape)
-    waited_until_s = np.minimum(np.asarray(pods.bound_s), np.asarray(pods.ending_s))
+    waited_until_s = pods.pending_until_s()
     waited_long = waited_until_s - created_s > 2 * run.scenario.settings.nodes.startup_s
     if not waited_long.any():
         return []
@@ -124,14 +121,14 @@ class _Launches:
         return FutileLaunches(shape, tuple(nodes), rounds, int(waited.sum()), int((until_s[waited] == inf).sum()))
 
     def _was_for(self, shape: Shape, node: Instance) -> bool:
-        """The log does not name a claim's pods, so this goes by two signs of three, and by whether the pod matches."""
+        """Losing a planned place to another pod is routine, so this wants two signs of three, and a matching node."""
         refusals = self._run.journal.pool_refusals.get(shape.workload)
         was_promised_a_node = not (refusals and refusals.at(node.launched_s, ()))
         if was_promised_a_node + (node.number not in self._used) + is_in_band(shape, node) < 2:
             return False
         return (
             all(amount <= node.expected_allocatable.get(name, 0) for name, amount in shape.requests.items())
-            and not first_untolerated(node.pool_spec.taints, (*shape.template.tolerations, TOLERATES_PREFERENCE))
+            and not barring_taint(node.pool_spec.taints, shape.template)
             and any(wanted.accepts(node.labels) for wanted in required_alternatives(shape.template))
         )
 

@@ -14,17 +14,15 @@ from dryfit.formats.editing import Append, Patch, Set
 from dryfit.model import labels
 from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, MIB, PODS, Resources, add_resources, format_amount
 from dryfit.model.requirements import Requirements
-from dryfit.model.selectors import first_untolerated
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.packing.masks import TypeSet, to_indices
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, placements_of
 from dryfit.packing.supply import PoolSupply, Supply
 
 # How much each kind of change asks of its owner: a taint, a selector and a request are all there for a reason.
 _WIDEN, _TOLERATE, _UNSELECT, _SHRINK = 10, 12, 15, 21
 _MOST_LABELS_DROPPED = 2
-_OFFERING_KEYS = (labels.CAPACITY_TYPE, labels.ZONE, labels.ZONE_ID)
 _FIXED_KEYS = (labels.NODEPOOL, labels.NODE_CLASS, labels.HOSTNAME)
 _REQUEST_STEPS = {CPU: 10, MEMORY: MIB, EPHEMERAL_STORAGE: MIB}
 
@@ -58,12 +56,10 @@ def nearest_misses(
     It weighs taints, labels, offerings and sizes. Limits, minValues and other pods play no part, so a pool that
     refuses the pod only for those comes first, with no changes.
     """
-    volumes = [Requirements.of(term) for term in shape.volume_terms or ((),)]
-    alternatives = [own.plus(volume) for own in required_alternatives(shape.template) for volume in volumes]
     misses = [
         miss
         for pool in supply.pools
-        for wanted in alternatives
+        for wanted in placements_of(shape)
         for miss in _Search(supply, pool, workload, shape, wanted.plus(also) if also else wanted).misses()
     ]
     misses.sort(key=lambda miss: sum(change.effort for change in miss.changes))
@@ -89,7 +85,7 @@ class _Search:
 
     def _tolerations(self) -> Iterator[Change]:
         for taint in self._pool.pool.taints:
-            if first_untolerated((taint,), (*self._shape.template.tolerations, TOLERATES_PREFERENCE)):
+            if barring_taint((taint,), self._shape.template):
                 match = {"value": taint.value} if taint.value else {"operator": "Exists"}
                 entry = Append(("tolerations",), {"key": taint.key, **match, "effect": taint.effect})
                 yield Change(f"tolerate {taint}", pod_patch(self._workload, entry), _TOLERATE)
@@ -113,7 +109,7 @@ class _Search:
         if custom is None or not types:
             return None
         market, prices = pool.offers.market, pool.offers.within(wanted).usd_per_hour
-        type_keys = [key for key in own.by_key if key not in _OFFERING_KEYS]
+        type_keys = [key for key in own.by_key if key not in labels.OFFERING_KEYS]
         broken = np.full(prices.shape, np.inf)
         broken[to_indices(types)] = 0
         for key in type_keys:
@@ -128,8 +124,8 @@ class _Search:
         type_index, zone, kind = map(int, np.unravel_index(best, prices.shape))
         has = pool.sizes.labels_of(type_index)
         needs = {key: has.get(key) for key in type_keys if pool.index.sets_of(key) and key in pool.sizes.labels}
-        offered = market.capacity_types[kind], market.zones[zone], market.zone_ids[zone]
-        needs.update(zip(_OFFERING_KEYS, offered, strict=True))
+        offered = market.zones[zone], market.zone_ids[zone], market.capacity_types[kind]
+        needs.update(zip(labels.OFFERING_KEYS, offered, strict=True))
         changes = [self._allow(key, value) for key, value in needs.items() if not own.get(key).accepts(value)]
         return [*custom, *changes], type_index
 

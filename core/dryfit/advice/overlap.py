@@ -69,7 +69,7 @@ def overlaps(run: Run) -> Iterator[Overlap]:
         return
     supply = supply_at_start(run.scenario, run.catalog, admit_all(run.scenario).daemons)
     pods = _average_pods(run)
-    rulebook = Rulebook(respect_preferences=supply.karpenter.preference_policy == "Respect")
+    rulebook = Rulebook(respect_preferences=supply.karpenter.respects_preferences)
 
     @cache
     def alone(pool: PoolSupply) -> _Packing:

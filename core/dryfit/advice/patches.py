@@ -6,14 +6,13 @@ from typing import Any
 
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Patch
-from dryfit.formats.reading import mapping_at
+from dryfit.formats.unchecked import mapping_at
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
-from dryfit.model.workloads import Workload
+from dryfit.model.workloads import Workload, pod_spec_path
 
-TEMPLATE_SPEC = ("spec", "template", "spec")  # of a pool's nodes, and of most workloads' pods
+TEMPLATE_SPEC = ("spec", "template", "spec")  # of a pool's nodes
 REQUIREMENTS: Path = (*TEMPLATE_SPEC, "requirements")
-_POD_SPECS = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", *TEMPLATE_SPEC)}
 
 
 def pool_patch(pool: NodePool | str, *operations: Operation) -> Patch:
@@ -26,7 +25,7 @@ def scenario_patch(*operations: Operation) -> Patch:
 
 def pod_patch(workload: Workload, *operations: Operation) -> Patch:
     """The operations' paths start at the pod's `spec`."""
-    prefix = _POD_SPECS.get(workload.kind, TEMPLATE_SPEC)
+    prefix = pod_spec_path(workload.kind)
     moved = tuple(replace(operation, path=(*prefix, *operation.path)) for operation in operations)
     return Patch(workload.kind, workload.namespace, workload.name, moved)
 
@@ -35,7 +34,11 @@ def pod_spec_of(scenario: Scenario, workload: Workload) -> Mapping[str, Any]:
     """As written; empty for a workload that only an event applies."""
     identity = workload.kind, workload.namespace, workload.name
     bodies = {(each.kind, each.namespace or "default", each.name): each.body for each in scenario.manifests}
-    found = bodies.get(identity, {})
-    for field in _POD_SPECS.get(workload.kind, TEMPLATE_SPEC):
-        found = mapping_at(found, field)
-    return found
+    return mapping_at(bodies.get(identity), *pod_spec_path(workload.kind))
+
+
+def scenario_body(scenario: Scenario) -> Mapping[str, Any]:
+    """The Scenario document as written; empty if there is none."""
+    return next(
+        (m.body for m in scenario.manifests if m.kind == "Scenario" and m.source == scenario.settings.source), {}
+    )

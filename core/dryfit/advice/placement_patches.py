@@ -7,17 +7,11 @@ from dryfit.advice.patches import REQUIREMENTS, pod_patch
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set
 from dryfit.model.labels import stable_key
+from dryfit.model.pods import REQUIRED
 from dryfit.model.pools import NodePool
 from dryfit.model.requirements import Requirement
 from dryfit.model.selectors import Expression
 from dryfit.model.workloads import Workload
-
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-
-
-def title_of(workload: Workload) -> str:
-    return f"{workload.kind} {workload.namespace}/{workload.name}"
 
 
 def without_annotation(workload: Workload, key: str) -> Patch:

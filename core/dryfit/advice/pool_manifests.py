@@ -1,24 +1,25 @@
 """A NodePool as it was written, and the objects that name it: what exports and merges are patched from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any
 
-from dryfit.advice.floors import pool_body
 from dryfit.advice.patches import TEMPLATE_SPEC
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_text
 from dryfit.formats.kubectl_out import whole_object
 from dryfit.formats.loading import loads
 from dryfit.formats.namesakes import READ_AS, identity_of, precedence
-from dryfit.formats.reading import mapping_at
 from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD, GROUPS_FIELD
+from dryfit.formats.unchecked import as_list, mapping_at, mappings_at
 from dryfit.model.labels import NODEPOOL
 from dryfit.model.pools import NodePool
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 from dryfit.model.scenario import Manifest, Scenario
 from dryfit.model.selectors import Expression
 
 GROUPS: Path = (*TEMPLATE_SPEC, GROUPS_FIELD)
+_LONGEST_LABEL_VALUE = 63
 SHARED_LABEL = "nodepool-set"  # on the nodes of all the pools that one pool became
 
 
@@ -32,19 +33,19 @@ def text_with_pool(text: str, name: str, edited: str, file: str) -> str:
     manifests = loads(edited, file).manifests
     if {READ_AS.get(each.kind, each.kind) for each in manifests} != {"NodePool"}:
         cause = "only NodePools can be edited here, and at least one must stay"
-        raise InputError([Problem(severity="error", file=file, cause=cause, fix="make this change on the Plan page")])
+        raise input_error(cause, "make this change on the Plan page", file=file)
     renamed = [] if name in {each.name for each in manifests} else [Patch.delete("NodePool", "", name)]
     return patch_text(text, [*renamed, *(Patch.create(each.body) for each in manifests)])
 
 
 def written_node(scenario: Scenario, pool: NodePool) -> Mapping[str, Any]:
-    return mapping_at(mapping_at(mapping_at(pool_body(scenario, pool.name) or {}, "spec"), "template"), "spec")
+    return mapping_at(pool_body(scenario, pool.name), *TEMPLATE_SPEC)
 
 
 def proposed_fields(scenario: Scenario, pool: NodePool) -> list[str]:
     """Those that are written, even where they have no effect."""
     node = written_node(scenario, pool)
-    has_policy = any(FLOOR_POLICY_FIELD in entry for entry in _entries(node.get("requirements")))
+    has_policy = any(FLOOR_POLICY_FIELD in entry for entry in mappings_at(node, "requirements"))
     return [GROUPS_FIELD] * (GROUPS_FIELD in node) + [FLOOR_POLICY_FIELD] * has_policy
 
 
@@ -53,14 +54,14 @@ def own_requirements(scenario: Scenario, pool: NodePool) -> list[Fields]:
 
 
 def group_requirements(scenario: Scenario, pool: NodePool) -> list[list[Fields]]:
-    written = _entries(written_node(scenario, pool).get(GROUPS_FIELD))
+    written = mappings_at(written_node(scenario, pool), GROUPS_FIELD)
     return [_rewritten(raw, group.requirements) for raw, group in zip(written, pool.requirement_groups, strict=True)]
 
 
 def _rewritten(holder: Mapping[str, Any], read: Sequence[Expression]) -> list[Fields]:
     """As dryfit read them, which mends slips such as an unquoted number, but with the keys as they were spelt."""
     entries = []
-    for written, each in zip(_entries(holder.get("requirements")), read, strict=True):
+    for written, each in zip(mappings_at(holder, "requirements"), read, strict=True):
         optional = {
             "values": list(each.values),
             "minValues": each.min_values,
@@ -68,10 +69,6 @@ def _rewritten(holder: Mapping[str, Any], read: Sequence[Expression]) -> list[Fi
         }
         entries.append({"key": written["key"], "operator": each.operator} | {k: v for k, v in optional.items() if v})
     return entries
-
-
-def _entries(value: object) -> list[Fields]:
-    return [entry for entry in (value if isinstance(value, list) else [value]) if isinstance(entry, dict)]
 
 
 def retargeted(scenario: Scenario, name: str, new_names: Sequence[str]) -> list[Patch]:
@@ -96,8 +93,7 @@ def _retargeting(value: object, path: Path, name: str, new_names: Sequence[str])
         for index, item in enumerate(value):
             yield from _retargeting(item, (*path, index), name, new_names)
     elif isinstance(value, Mapping):
-        values = value.get("values")
-        values = values if isinstance(values, list) else [values]
+        values = as_list(value.get("values"))
         if path[-1:] == ("nodeSelector",) and value.get(NODEPOOL) == name:
             # A nodeSelector cannot say "or".
             yield from (Remove((*path, NODEPOOL)), Set((*path, SHARED_LABEL), name))
@@ -106,3 +102,16 @@ def _retargeting(value: object, path: Path, name: str, new_names: Sequence[str])
         else:
             for key, item in value.items():
                 yield from _retargeting(item, (*path, key), name, new_names)
+
+
+def pool_body(scenario: Scenario, name: str) -> Mapping[str, Any] | None:
+    """None for a pool that only an event brings, or a Provisioner."""
+    copies = [m for m in scenario.manifests if (m.kind, m.name) == ("NodePool", name)]
+    return max(copies, key=precedence).body if copies else None
+
+
+def unused_pool_name(stem: str, taken: Container[str], suffix: str = "") -> str:
+    """The stem is cut to fit, since a pool's name is the value of a label."""
+    endings = (f"{suffix}-{number}" if number > 1 else suffix for number in count(1))
+    names = (stem[: _LONGEST_LABEL_VALUE - len(ending)].rstrip("-.") + ending for ending in endings)
+    return next(name for name in names if name not in taken)

@@ -4,17 +4,15 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from dryfit.advice.floors import pool_body
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import GROUPS, SHARED_LABEL, retargeted
+from dryfit.advice.pool_manifests import GROUPS, SHARED_LABEL, pool_body, retargeted, unused_pool_name
 from dryfit.advice.wording import counted, listed
 from dryfit.formats.documents import Fields
 from dryfit.formats.editing import Operation, Patch, Remove, Set
+from dryfit.model.base import object_title
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import GIB, MIB, NODES, counts_in_bytes, counts_in_millis, format_amount
 from dryfit.model.scenario import Scenario
-
-_LONGEST_NAME = 63  # a pool's name is the value of a label
 
 
 class Part(NamedTuple):
@@ -45,16 +43,11 @@ def split_pool(scenario: Scenario, pool: NodePool, parts: Sequence[Part]) -> tup
 
 
 def _names(scenario: Scenario, pool: NodePool, parts: Sequence[Part]) -> list[str]:
-    taken, names = {other.name for other in scenario.pools}, []
+    taken = {other.name for other in scenario.pools}
+    names: list[str] = []
     for part in parts:
         slug = re.sub("[^a-z0-9]+", "-", part.title.lower()).strip("-") or "group"
-        name, copies = f"{pool.name}-{slug}"[:_LONGEST_NAME].rstrip("-."), 1
-        while name in taken:
-            copies += 1
-            suffix = f"-{copies}"
-            name = f"{pool.name}-{slug}"[: _LONGEST_NAME - len(suffix)].rstrip("-.") + suffix
-        taken.add(name)
-        names.append(name)
+        names.append(unused_pool_name(f"{pool.name}-{slug}", {*taken, *names}))
     return names
 
 
@@ -100,7 +93,7 @@ def _differences(scenario: Scenario, pool: NodePool, names: list[str], selectors
     if any(each.min_values for each in pool.requirements):
         yield "Each pool must meet minValues alone, with fewer types."
     if selectors:
-        who = listed([f"{patch.kind} {'/'.join(filter(None, (patch.namespace, patch.name)))}" for patch in selectors])
+        who = listed([object_title(patch.kind, patch.namespace, patch.name) for patch in selectors])
         yield (
             f"The pool is selected by name in {counted(len(selectors), 'object')} ({who}). The export changes that to "
             f"the new names or the label {SHARED_LABEL}, which rolls the pods."

@@ -11,7 +11,7 @@ from dryfit.catalog import Catalog
 from dryfit.catalog.columns import CAPACITY_TYPES
 from dryfit.formats.editing import Patch, Remove, Set
 from dryfit.model.account import Price
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 from dryfit.model.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def discount_patches(scenario: Scenario, table: pd.DataFrame) -> tuple[Patch, ..
         }
         if given := {key: value for key, value in entry.items() if value not in ("", [])}:
             if "percent" not in given:
-                raise InputError([Problem(severity="error", cause=f"the discount in row {number} has no percentage")])
+                raise input_error(f"the discount in row {number} has no percentage")
             entries.append(given)
     return _billing_patches(scenario, "discounts", entries)
 

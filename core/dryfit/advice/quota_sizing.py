@@ -12,6 +12,7 @@ from dryfit.admission import Gate
 from dryfit.advice.patches import scenario_patch
 from dryfit.advice.refused import count_at
 from dryfit.formats.editing import Patch, Set
+from dryfit.formats.unchecked import mapping_at, placed_mappings, value_at
 from dryfit.model.policies import Quota
 from dryfit.model.quantities import MAX_AMOUNT, format_amount, parse_amount
 from dryfit.model.scenario import Scenario
@@ -40,9 +41,9 @@ def size_quotas(run: Run, namespace: str) -> Sizing:
             if entry.namespace == namespace and entry.used is not None:
                 used[entry.quota, entry.key][position] = entry.used
     gate = Gate(free.scenario)
-    for event in free.scenario.settings.events:
-        if isinstance(event, Apply) and isinstance(event.object, Quota):
-            gate.apply(event.object)
+    for item in free.scenario.settings.applied():
+        if isinstance(item, Quota):
+            gate.apply(item)
     surge_pods = 0
     for key, workload in free.journal.workloads.items():
         if workload.namespace == namespace and workload.kind == "Deployment":
@@ -60,11 +61,10 @@ def raising_patches(scenario: Scenario, namespace: str, needs: Needs) -> Iterato
         if manifest.kind == "ResourceQuota" and (raises := _raises(manifest.body, namespace, needs)):
             yield Patch("ResourceQuota", namespace, manifest.name, raises)
         elif manifest.kind == "Scenario":
-            events = (manifest.body.get("spec") or {}).get("events") or []
             operations = tuple(
-                Set(("spec", "events", position, "apply", *change.path), change.value)
-                for position, event in enumerate(events if isinstance(events, list) else [events])
-                if (event.get("apply") or {}).get("kind") == "ResourceQuota"
+                Set((*path, "apply", *change.path), change.value)
+                for path, event in placed_mappings(manifest.body, ("spec", "events"))
+                if value_at(event, ("apply", "kind")) == "ResourceQuota"
                 for change in _raises(event["apply"], namespace, needs)
             )
             if operations:
@@ -72,12 +72,12 @@ def raising_patches(scenario: Scenario, namespace: str, needs: Needs) -> Iterato
 
 
 def _raises(body: Mapping[str, Any], namespace: str, needs: Needs) -> tuple[Set, ...]:
-    metadata = body.get("metadata") or {}
+    metadata = mapping_at(body, "metadata")
     if (metadata.get("namespace") or "default") != namespace:
         return ()
     return tuple(
         Set(("spec", "hard", key), format_amount(key, need))
-        for key, hard in ((body.get("spec") or {}).get("hard") or {}).items()
+        for key, hard in mapping_at(body, "spec", "hard").items()
         if (need := needs.get((str(metadata.get("name")), key), 0)) > parse_amount(key, hard or 0)
     )
 

@@ -8,7 +8,6 @@ from dryfit.admission import Gate, QuotaUsage
 from dryfit.advice.wording import quantity
 from dryfit.model.quantities import counts_in_bytes, counts_in_millis
 from dryfit.model.refusals import Cause
-from dryfit.model.settings import Apply
 from dryfit.simulation import Run
 
 if TYPE_CHECKING:
@@ -66,10 +65,7 @@ def room_table(run: Run, at_s: float) -> pd.DataFrame:
     """For each workload under a quota: its pods refused, and how many more fit if it alone grows."""
     import pandas as pd
 
-    scenario = run.scenario
-    for event in sorted(scenario.settings.events, key=lambda event: event.at_s):
-        if isinstance(event, Apply) and event.at_s <= at_s:
-            scenario = scenario.with_object(event.object)
+    scenario = run.scenario.after_applies(at_s)
     gate, states = Gate(scenario), run.at(at_s).workloads
     used = {(e.namespace, e.quota, e.key): e.used or 0 for e in run.journal.quota_usage.at(at_s, [])}
     rows = []

@@ -45,7 +45,7 @@ def count_at(from_s: Floats, until_s: Floats, times_s: Floats) -> Ints:
 
 def _refused(run: Run, key: str, from_s: float, until_s: float) -> Refused | None:
     desired = run.journal.desired[key]
-    own = np.array([shape.workload == key for shape in run.pods.shapes], dtype=np.bool_)[np.asarray(run.pods.shape)]
+    own = run.pods.of_workload(key)
     times_s = np.array([from_s, *(at_s for at_s in desired.times_s if from_s < at_s < until_s)])
     wanted = np.array([desired.at(at_s, 0) for at_s in times_s])
     missing = wanted - count_at(np.asarray(run.pods.created_s)[own], np.asarray(run.pods.ending_s)[own], times_s)

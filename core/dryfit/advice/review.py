@@ -13,7 +13,6 @@ from dryfit.catalog import Catalog
 from dryfit.formats.editing import Patch, patch_scenario, patch_yaml
 from dryfit.model.problems import InputError
 from dryfit.model.scenario import Scenario
-from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation import Run, simulate
 
 _RACE_NOTE = "Fewer pods run only because others win the race for a quota that is already full."
@@ -40,7 +39,7 @@ class Outcome:
         return cls(
             pods_running=sum(workload.running for workload in workloads),
             pods_not_running=sum(w.pending + w.not_created + w.stuck for w in workloads),
-            usd_per_month=totals.cost_usd * HOURS_PER_MONTH * 3600 / run.end_s,
+            usd_per_month=totals.usd_per_month,
             launches=totals.launches,
             peak_nodes=totals.peak_nodes,
         )

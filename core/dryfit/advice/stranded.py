@@ -5,15 +5,11 @@ from math import inf
 
 import numpy as np
 
-from dryfit.model.pools import NodePool
+from dryfit.advice.run_end import workload_of
 from dryfit.model.refusals import Cause, Refusal
-from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
-from dryfit.packing.offers import Offering, offerings_hit
-from dryfit.packing.supply import Supply
 from dryfit.simulation import Run
-from dryfit.simulation.restore import moment_of
 
 # These can pass by themselves, as other pods come and go.
 _PASSING = (Cause.SPREAD, Cause.AFFINITY, Cause.ANTI_AFFINITY)
@@ -37,25 +33,6 @@ def patience_s(run: Run) -> float:
     """Longer than a healthy pod waits for a node."""
     settings = run.scenario.settings
     return _ROUNDS_OF_LAUNCHES * (settings.nodes.startup_s + settings.karpenter.batch_max_s) + _SLACK_S
-
-
-def workload_of(run: Run, key: str) -> Workload:
-    return run.journal.workloads.get(key) or run.scenario.workloads_by_key[key]
-
-
-def final_pools(run: Run) -> list[NodePool]:
-    """As the run's `apply` events leave them."""
-    applies = (event for event in run.scenario.settings.events if isinstance(event, Apply) and event.at_s <= run.end_s)
-    objects = (*run.scenario.pools, *(event.object for event in sorted(applies, key=lambda event: event.at_s)))
-    return list({item.name: item for item in objects if isinstance(item, NodePool)}.values())
-
-
-def final_supply(run: Run) -> Supply:
-    """Karpenter's beliefs at the end, less the offerings in an outage that it has yet to run into."""
-    cluster, beliefs, _ = moment_of(run, run.end_s)
-    hit = offerings_hit(cluster.settings.outages_at(run.end_s), run.catalog, cluster.market)
-    beliefs.avoid(Offering(*indices) for indices in np.argwhere(hit).tolist())
-    return beliefs.supply
 
 
 def stranded_pods(run: Run) -> list[Stranded]:

@@ -40,7 +40,7 @@ def _search(run: Run) -> Iterator[Underestimate]:
     if not refused:
         return
     cluster, beliefs, _ = moment_of(run, run.end_s)
-    is_pending = np.isinf(np.minimum(np.asarray(run.pods.bound_s), np.asarray(run.pods.ending_s)))
+    is_pending = np.isinf(run.pods.pending_until_s())
     numbers, counts = np.unique(np.asarray(run.pods.shape)[is_pending], return_counts=True)
     shapes = (run.pods.shapes[number] for number in numbers.tolist())
     pending = {shape.workload: (shape, count) for shape, count in zip(shapes, counts.tolist(), strict=True)}

@@ -10,15 +10,14 @@ from dryfit.advice.volume_slots import Crowding, VolumeLog
 from dryfit.advice.wording import counted, listed
 from dryfit.catalog.volume_limits import DRIVER_STARTUP_TAINT, attachable_volumes, attachment_slots, awaits_driver
 from dryfit.formats.editing import Append, Patch, Remove, Set
-from dryfit.formats.reading import mapping_at
-from dryfit.model.labels import HOSTNAME, INSTANCE_TYPE, stable_key
+from dryfit.formats.unchecked import mappings_at, placed_mappings
+from dryfit.model.labels import HOSTNAME, INSTANCE_FAMILY, INSTANCE_TYPE, stable_key
 from dryfit.model.quantities import PODS
 from dryfit.simulation import Run
 
-_FAMILY = "karpenter.k8s.aws/instance-family"
 _KEYS_THAT_PICK_FAMILIES = {
     INSTANCE_TYPE,
-    _FAMILY,
+    INSTANCE_FAMILY,
     *(f"karpenter.k8s.aws/instance-{name}" for name in ("category", "generation", "hypervisor")),
 }
 _FAMILIES_OFFERED = 3
@@ -60,14 +59,12 @@ def dedicated_types(run: Run, crowded: Sequence[Crowding]) -> Iterator[Proposal]
     patches = []
     for manifest in run.scenario.manifests:
         if manifest.kind == "NodePool" and manifest.name in pools:
-            spec = mapping_at(mapping_at(mapping_at(manifest.body, "spec"), "template"), "spec")
-            written = spec.get("requirements") or []
             kept = [
                 requirement
-                for requirement in (written if isinstance(written, list) else [written])
+                for _, requirement in placed_mappings(manifest.body, REQUIREMENTS)
                 if stable_key(requirement["key"]) not in _KEYS_THAT_PICK_FAMILIES
             ]
-            requirements = [{"key": _FAMILY, "operator": "In", "values": families}, *kept]
+            requirements = [{"key": INSTANCE_FAMILY, "operator": "In", "values": families}, *kept]
             patches.append(pool_patch(manifest.name, Set(REQUIREMENTS, requirements)))
     if families and patches:
         note = "On these families ENIs take no EBS slots. The pool's existing nodes drift and are replaced."
@@ -94,10 +91,8 @@ def hostname_spread(run: Run, crowded: Sequence[Crowding]) -> Iterator[Proposal]
             "whenUnsatisfiable": "DoNotSchedule",
             "labelSelector": {"matchLabels": dict(workload.template.labels)},
         }
-        written = pod_spec_of(run.scenario, workload).get("topologySpreadConstraints") or []
-        kept = [
-            each for each in (written if isinstance(written, list) else [written]) if each["topologyKey"] != HOSTNAME
-        ]
+        written = mappings_at(pod_spec_of(run.scenario, workload), "topologySpreadConstraints")
+        kept = [each for each in written if each["topologyKey"] != HOSTNAME]
         patches.append(pod_patch(workload, Set(("topologySpreadConstraints",), [*kept, spread])))
     yield Proposal(
         f"Spread by hostname, at most {counted(most, 'pod')} of a workload on a node",
@@ -140,6 +135,6 @@ def _dedicated_families(run: Run, crowded: Sequence[Crowding]) -> list[str]:
             & (attachment_slots(catalog) >= attachment_slots(catalog)[index])
         )
         by_price = sorted(alike.nonzero()[0].tolist(), key=price.item)
-        names = dict.fromkeys(filter(None, map(catalog.labels[_FAMILY].value_of, by_price)))
+        names = dict.fromkeys(filter(None, map(catalog.labels[INSTANCE_FAMILY].value_of, by_price)))
         families.update(list(names)[:_FAMILIES_OFFERED])
     return sorted(families)

@@ -73,7 +73,7 @@ class VolumeLog:
         pods, catalog, node_class = self._pods, self._run.catalog, instance.node_class
         residents, index = self.pods_on(instance, at_s), instance.launch.offering.type_index
         shapes = [pods.shape_of(pod) for pod in residents]
-        daemons = next(daemons for from_s, daemons in reversed(instance.daemon_history) if from_s <= at_s)
+        daemons = instance.daemons_at(at_s)
         with_ip = sum(not shape.template.host_network for shape in (*shapes, *daemons))
         real = attachable_volumes(catalog, node_class, self._nodes, with_ip).item(index)
         attached = _volumes([pods.shape_of(p) for p in residents if not pods.stuck_s[p] <= at_s < pods.started_s[p]])

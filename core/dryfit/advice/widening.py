@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator
 
 from dryfit.advice.finding import Proposal
-from dryfit.advice.floors import pool_body, written_requirements
-from dryfit.advice.patches import pool_patch
+from dryfit.advice.patches import REQUIREMENTS, pool_patch
+from dryfit.advice.pool_manifests import pool_body
 from dryfit.advice.wording import listed
 from dryfit.catalog import Catalog
 from dryfit.formats.editing import Append, Operation
+from dryfit.formats.unchecked import placed_mappings
 from dryfit.model import labels
 from dryfit.model.scenario import Scenario
 
 _MOST_ADDED_FOR_EACH = 3
-_NAME = re.compile(r"([a-z]+)(\d+)([a-z-]*)(\..+)?")  # category, generation, variant, size
+TYPE_NAME = re.compile(r"([a-z]+)(\d+)([a-z-]*)(\..+)?")  # category, generation, variant, size
 
 
 def widening_proposals(scenario: Scenario, catalog: Catalog, pool: str) -> Iterator[Proposal]:
@@ -22,7 +23,7 @@ def widening_proposals(scenario: Scenario, catalog: Catalog, pool: str) -> Itera
     known = {labels.INSTANCE_TYPE: arch_by_name, labels.INSTANCE_FAMILY: arch_by_family}
     operations: list[Operation] = []
     added: list[str] = []
-    for path, entry in written_requirements(pool_body(scenario, pool) or {}):
+    for path, entry in placed_mappings(pool_body(scenario, pool), REQUIREMENTS):
         arches, values = known.get(labels.stable_key(str(entry.get("key")))), entry.get("values")
         if arches and entry.get("operator") == "In" and isinstance(values, list):
             names = [str(value) for value in values]
@@ -38,9 +39,9 @@ def widening_proposals(scenario: Scenario, catalog: Catalog, pool: str) -> Itera
 
 def _siblings(name: str, taken: list[str], arches: dict[str, str]) -> list[str]:
     """The plainest and nearest in generation, since variants with disks or faster networks cost more."""
-    own = _NAME.fullmatch(name)
+    own = TYPE_NAME.fullmatch(name)
     if not own or name not in arches:
         return []
-    others = filter(None, (_NAME.fullmatch(other) for other, arch in arches.items() if arch == arches[name]))
+    others = filter(None, (TYPE_NAME.fullmatch(other) for other, arch in arches.items() if arch == arches[name]))
     alike = [m for m in others if (m[1], m[4]) == (own[1], own[4]) and int(m[2]) >= int(own[2]) and m[0] not in taken]
     return [m[0] for m in sorted(alike, key=lambda m: (len(m[3]), int(m[2]), m[0]))[:_MOST_ADDED_FOR_EACH]]

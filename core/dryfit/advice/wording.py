@@ -43,6 +43,11 @@ def number(value: float, decimals: int = 2) -> str:
     return text.rstrip("0").rstrip(".") if decimals else text
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: float, noun: str, plural: str = "") -> str:
     """`1 node`, `1,200 nodes`."""
     return f"{number(count)} {noun if count == 1 else plural or noun + 's'}"
@@ -114,7 +119,7 @@ def column(name: str) -> Column:
     if is_dollars and words in ([], ["max"]):
         words.append("cost")
     title = " ".join(_SPELLING.get(word, word) for word in words) or name
-    title = title[0].upper() + title[1:]
+    title = capitalised(title)
     if not suffix:
         return Column(title, None)
     unit, decimals = _UNITS[suffix]

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from dryfit.catalog.ec2 import Description, architecture
 from dryfit.catalog.folder import OfferingRow
 from dryfit.model.labels import ON_DEMAND, SPOT
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, input_error
 
 Progress = Callable[[str, int], None]  # what is being read, and how many so far
 
@@ -47,12 +47,12 @@ class Listing(NamedTuple):
 def connect(region: str) -> Clients:
     """With the credentials, profile and endpoints that the AWS CLI would use."""
     if not _REGION.fullmatch(region):
-        raise _error(f"{region!r} is not a region's name", "write it as eu-west-1")
+        raise input_error(f"{region!r} is not a region's name", "write it as eu-west-1")
     try:
         import boto3
         from botocore.config import Config
     except ImportError:
-        raise _error("refreshing a catalog needs boto3", "install it with `pip install boto3`") from None
+        raise input_error("refreshing a catalog needs boto3", "install it with `pip install boto3`") from None
     config = Config(retries={"mode": "standard", "total_max_attempts": _MOST_ATTEMPTS}, connect_timeout=10)
     pricing_region = _PRICING_REGIONS.get(region.partition("-")[0], "us-east-1")
     with _explained("signing in"):
@@ -76,7 +76,7 @@ def fetch_listing(clients: Clients, region: str, progress: Progress) -> Listing:
     offered = sorted((name, zone) for name, zone in places if name in types and zone in zone_ids)
     on_demand = dict(_counted(_on_demand_prices(clients.pricing, region), "on-demand prices", progress))
     if not any(name in on_demand for name, _ in offered):
-        raise _error(f"AWS lists no on-demand price in US dollars for what {region} offers", "check the region")
+        raise input_error(f"AWS lists no on-demand price in US dollars for what {region} offers", "check the region")
     spot = _spot_prices(clients.ec2, progress)
     offerings = [
         OfferingRow(name, zone, zone_ids[zone], capacity_type, price)
@@ -103,7 +103,7 @@ def _on_demand_prices(pricing: Any, region: str) -> Iterator[tuple[str, float]]:
             try:
                 yield from _hourly_prices(json.loads(text))
             except (LookupError, TypeError, ValueError, AttributeError) as error:
-                raise _error(f"pricing:GetProducts sent a product that cannot be read ({error!r})") from None
+                raise input_error(f"pricing:GetProducts sent a product that cannot be read ({error!r})") from None
 
 
 def _hourly_prices(product: Mapping[str, Any]) -> Iterator[tuple[str, float]]:
@@ -149,23 +149,21 @@ def _explained(action: str) -> Iterator[None]:
         details = error.response.get("Error", {})
         raise _refusal(action, details.get("Code", ""), details.get("Message", "")) from None
     except exceptions.NoCredentialsError:
-        raise _error("no AWS credentials were found", _SIGN_IN) from None
+        raise input_error("no AWS credentials were found", _SIGN_IN) from None
     except (exceptions.ConnectionError, exceptions.HTTPClientError, ResponseParserError) as error:
-        raise _error(f"{action} got no answer: {error}", "check the region's name, the network and any proxy") from None
+        raise input_error(
+            f"{action} got no answer: {error}", "check the region's name, the network and any proxy"
+        ) from None
     except exceptions.BotoCoreError as error:
-        raise _error(f"{action} failed: {error}", _SIGN_IN) from None
+        raise input_error(f"{action} failed: {error}", _SIGN_IN) from None
 
 
 def _refusal(action: str, code: str, message: str) -> InputError:
     if _DENIED.search(code):
-        return _error(f"these credentials may not call {action}", f"allow {', '.join(PERMISSIONS)}")
+        return input_error(f"these credentials may not call {action}", f"allow {', '.join(PERMISSIONS)}")
     if _THROTTLED.search(code):
-        return _error(f"AWS kept throttling {action}", "try again in a few minutes")
+        return input_error(f"AWS kept throttling {action}", "try again in a few minutes")
     if _BAD_CREDENTIALS.search(code) and "NextToken" not in code:
         fix = f"{_SIGN_IN}, and check that the account has enabled the region"
-        return _error(f"AWS did not accept the credentials for {action} ({code})", fix)
-    return _error(f"{action} failed with {code}: {message}")
-
-
-def _error(cause: str, fix: str = "") -> InputError:
-    return InputError([Problem(severity="error", cause=cause, fix=fix)])
+        return input_error(f"AWS did not accept the credentials for {action} ({code})", fix)
+    return input_error(f"{action} failed with {code}: {message}")

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dryfit.model.labels import ON_DEMAND, SPOT
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 from dryfit.model.spelling import did_you_mean
 
 Ints = NDArray[np.int64]
@@ -77,7 +77,6 @@ class Catalog:
     max_ebs_attachments: Ints
     ebs_limit_is_shared: Mask  # ENIs take attachment slots too
     instance_store_gb: Ints
-    instance_store_disks: Ints
     gpus: Ints  # of any maker
 
     def __repr__(self) -> str:
@@ -96,7 +95,7 @@ class Catalog:
         if region not in self.markets:
             fix = did_you_mean(region, self.regions) or f"use one of {', '.join(self.regions)}"
             cause = f"the catalog has no region {region!r}"
-            raise InputError([Problem(severity="error", object="Scenario", field="spec.region", cause=cause, fix=fix)])
+            raise input_error(cause, fix, object="Scenario", field="spec.region")
         whole = self.markets[region]
         wanted = set(zones) or set(whole.zones[:_DEFAULT_ZONE_COUNT])
         kept = [position for position, zone in enumerate(whole.zones) if zone in wanted]

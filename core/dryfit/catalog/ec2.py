@@ -52,7 +52,6 @@ def to_row(description: Description) -> Row:
         "max_ebs_attachments": int(ebs.get("MaximumEbsAttachments", 0)),
         "ebs_limit_is_shared": ebs.get("AttachmentLimitType") == "shared",
         "instance_store_gb": int(store.get("TotalSizeInGB", 0)),
-        "instance_store_disks": sum(disk["Count"] for disk in store.get("Disks", ())),
         "gpus": sum(gpu["Count"] for gpu in _gpus(description)),
         **{DEVICE_PREFIX + resource: count for resource, count in devices.items()},
         **{LABEL_PREFIX + key: value for key, value in _labels(description).items()},

@@ -16,7 +16,7 @@ from typing import NamedTuple
 from dryfit.catalog.assembly import TypeColumns, Zone, assemble, no_offerings, to_columns
 from dryfit.catalog.columns import CAPACITY_TYPES, Catalog
 from dryfit.catalog.ec2 import Row, architecture, to_row
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, input_error
 
 TYPES_FILE = "instance-types.json"
 OFFERINGS_FILE = "offerings.csv"
@@ -55,7 +55,7 @@ def _read_date(path: Path) -> str:
 
 
 def _error(path: Path, cause: str, *, line: int = 0, field: str = "", fix: str = "") -> InputError:
-    return InputError([Problem(severity="error", file=str(path), line=line, field=field, cause=cause, fix=fix)])
+    return input_error(cause, fix, file=str(path), line=line, field=field)
 
 
 def _read_text(path: Path) -> str:

@@ -15,13 +15,13 @@ import numpy as np
 from dryfit import locations
 from dryfit.catalog.columns import Catalog, Ints
 from dryfit.catalog.sizes import estimate_sizes
+from dryfit.model.labels import CPU_MANUFACTURER
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.quantities import KIB, MEMORY, MIB
 from dryfit.model.settings import KarpenterSettings
 
 MODEL_PATH = locations.DATA_FOLDER / "memory-model.json"
 
-_CPU_MAKER = "karpenter.k8s.aws/instance-cpu-manufacturer"
 _FAMILY = re.compile(r"([a-z]*)([0-9]*)")
 _FIRST_LATE_GENERATION = 6
 # With memory above the 32-bit address range, Linux sets a DMA bounce buffer aside. Graviton maps only 1 GiB below it.
@@ -36,7 +36,7 @@ def terms_of(catalog: Catalog, type_index: int) -> Terms:
     """The MiB that a type loses is the sum of these, each times its coefficient. A name is a kind, then a group."""
     mib, arch = int(catalog.memory_mib[type_index]), str(catalog.arch[type_index])
     platform = str(catalog.hypervisor[type_index]) or "metal"
-    maker = catalog.labels[_CPU_MAKER].value_of(type_index) or arch
+    maker = catalog.labels[CPU_MANUFACTURER].value_of(type_index) or arch
     shares = ["pages", f"platform {platform}", f"maker {platform} {maker}"]
     if platform == "nitro":
         shares += _nitro_groups(catalog.names[type_index].partition(".")[0], maker)

@@ -12,12 +12,11 @@ from dryfit.catalog.thresholds import Threshold, eviction_threshold
 from dryfit.model.labels import CAPACITY_RESERVATION_KEYS, INSTANCE_FAMILY, OS, WINDOWS_BUILD
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import Kubelet
-from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, GIB, MEMORY, MIB, PODS, Resources
+from dryfit.model.quantities import COMPUTE, CPU, EPHEMERAL_STORAGE, GIB, MEMORY, MIB, PODS, Resources
 from dryfit.model.settings import KarpenterSettings
 
 PRIVATE_IPV4_ADDRESS = "vpc.amazonaws.com/PrivateIPv4Address"
 
-_RESERVABLE = (CPU, MEMORY, EPHEMERAL_STORAGE)
 _GRAVITON_RESERVED_MIB = 64
 # The share of each span of millicores that is reserved for Kubernetes: (from, to, share).
 _RESERVED_CPU_SPANS = ((0, 1000, 0.06), (1000, 2000, 0.01), (2000, 4000, 0.005), (4000, 2**31, 0.0025))
@@ -69,7 +68,7 @@ def estimate_sizes(catalog: Catalog, node_class: NodeClass, karpenter: Karpenter
         **catalog.devices,
         PRIVATE_IPV4_ADDRESS: np.where(has_os & bool(traits.windows_build), catalog.ipv4s_per_eni - 1, 0),
     }
-    nothing = dict.fromkeys(_RESERVABLE, _each(catalog, 0))
+    nothing = dict.fromkeys(COMPUTE, _each(catalog, 0))
     pods_reserved_for = _eni_limited_pods(catalog, 0) if traits.reserves_memory_by_enis else capacity[PODS]
     kube_reserved = {
         CPU: _default_reserved_cpu(capacity[CPU]),
@@ -83,7 +82,7 @@ def estimate_sizes(catalog: Catalog, node_class: NodeClass, karpenter: Karpenter
         MEMORY: memory_eviction.of(capacity[MEMORY]),
         EPHEMERAL_STORAGE: disk_eviction.of(capacity[EPHEMERAL_STORAGE]),
     }
-    left = {name: capacity[name] - kube_reserved[name] - system_reserved[name] - eviction[name] for name in _RESERVABLE}
+    left = {name: capacity[name] - kube_reserved[name] - system_reserved[name] - eviction[name] for name in COMPUTE}
     return Sizes(
         capacity=capacity,
         allocatable=capacity | left,
@@ -101,7 +100,7 @@ def _each(catalog: Catalog, amount: int) -> Ints:
 
 
 def _as_set(catalog: Catalog, reserved: Resources) -> dict[str, Ints]:
-    return {name: _each(catalog, reserved[name]) for name in _RESERVABLE if name in reserved}
+    return {name: _each(catalog, reserved[name]) for name in COMPUTE if name in reserved}
 
 
 def _memory_bytes(catalog: Catalog, overhead_fraction: float) -> Ints:

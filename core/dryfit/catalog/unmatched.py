@@ -9,18 +9,18 @@ from dryfit.catalog.ami_families import AMI_TRAITS
 from dryfit.catalog.columns import CAPACITY_TYPES, Catalog, Market
 from dryfit.model import labels
 from dryfit.model.base import Source
+from dryfit.model.pods import PREFERRED, REQUIRED
 from dryfit.model.pools import NodePool
 from dryfit.model.problems import Problem
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Expression
-from dryfit.model.settings import Apply, Event, Interruption, Outage, Settings, ZoneLoss
+from dryfit.model.settings import Event, Interruption, Outage, Settings, ZoneLoss
 from dryfit.model.spelling import did_you_mean
-from dryfit.model.workloads import Workload
+from dryfit.model.workloads import Workload, pod_spec_path
 
 _MOST_VALUES_LISTED = 8
 _MOST_GUESSES = 25
 _OTHER_NAMES = {"x86_64": "amd64", "x86-64": "amd64", "x86": "amd64", "x64": "amd64", "aarch64": "arm64"}
-_POD_SPEC_PATHS = {"Pod": "spec", "CronJob": "spec.jobTemplate.spec.template.spec"}
 
 
 class _Mismatch(NamedTuple):
@@ -34,12 +34,11 @@ def catalog_warnings(scenario: Scenario, catalog: Catalog) -> list[Problem]:
     vocabulary = _Vocabulary(catalog, catalog.market(settings.region, settings.zones))
     owner = f"Scenario {settings.name}".strip()
     problems = [_problem(settings.source, owner, field, found) for field, found in _in_settings(settings, vocabulary)]
-    applied = (event.object for event in settings.events if isinstance(event, Apply))
-    for item in (*scenario.pools, *scenario.workloads, *scenario.daemon_sets, *applied):
+    for item in (*scenario.pools, *scenario.workloads, *scenario.daemon_sets, *settings.applied()):
         if isinstance(item, NodePool):
             owner, expressions = f"NodePool {item.name}", _pool_expressions(item)
         elif isinstance(item, Workload):
-            owner, expressions = f"{item.kind} {item.namespace}/{item.name}", _workload_expressions(item)
+            owner, expressions = item.title, _workload_expressions(item)
         else:
             continue
         for field, expression in expressions:
@@ -62,7 +61,7 @@ class _Vocabulary:
             labels.OS: ("linux", "windows"),
             labels.WINDOWS_BUILD: [traits.windows_build for traits in AMI_TRAITS.values() if traits.windows_build],
             labels.CAPACITY_TYPE: (*CAPACITY_TYPES, labels.RESERVED),
-            labels.INSTANCE_TENANCY: ("default", "dedicated"),
+            labels.INSTANCE_TENANCY: labels.TENANCIES,
             labels.REGION: (market.region,),
             labels.ZONE: market.zones,
             labels.ZONE_ID: market.zone_ids,
@@ -223,13 +222,13 @@ def _pool_expressions(pool: NodePool) -> Iterator[tuple[str, Expression]]:
 
 
 def _workload_expressions(workload: Workload) -> Iterator[tuple[str, Expression]]:
-    spec, template = _POD_SPEC_PATHS.get(workload.kind, "spec.template.spec"), workload.template
+    spec, template = ".".join(map(str, pod_spec_path(workload.kind))), workload.template
     yield from _mapped(f"{spec}.nodeSelector", template.node_selector)
     for position, term in enumerate(template.required_node_terms):
-        terms = f"{spec}.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution.nodeSelectorTerms"
+        terms = f"{spec}.affinity.nodeAffinity.{REQUIRED}.nodeSelectorTerms"
         yield from _listed(f"{terms}[{position}].matchExpressions", term)
     for position, preference in enumerate(template.preferred_node_terms):
-        terms = f"{spec}.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution"
+        terms = f"{spec}.affinity.nodeAffinity.{PREFERRED}"
         yield from _listed(f"{terms}[{position}].preference.matchExpressions", preference.expressions)
 
 

@@ -6,11 +6,11 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dryfit.advice.wording import column, dollars, number
-from dryfit.charts.theme import Theme, escape
+from dryfit.charts.theme import NEUTRAL, Theme, escape
 
 MAX_BANDS = 24
 _SYMBOLS = {"measured": "diamond", "published": "square", "predicted": "circle"}
-_MARKER_LINE = {"line_dash": "dot", "line_color": "#8C939D", "line_width": 1.5}
+_MARKER_LINE = {"line_dash": "dot", "line_color": NEUTRAL, "line_width": 1.5}
 
 
 def _colours(theme: Theme) -> tuple[str, str, str]:

@@ -4,7 +4,7 @@ import pandas as pd
 import plotly.graph_objects as go
 
 from dryfit.advice.wording import quantity
-from dryfit.charts.theme import Theme, escape
+from dryfit.charts.theme import NEUTRAL, Theme, escape
 from dryfit.charts.time_axis import TimeAxis
 
 # Keys often fill at the same rate, so each line must show through the next.
@@ -30,7 +30,7 @@ def quota_chart(history: pd.DataFrame, end_s: float, theme: Theme) -> go.Figure:
                 for used, hard in zip(rows["used"], rows["hard"], strict=True)
             ],
         )
-    figure.add_hline(y=100, line={"color": "#8C939D", "width": 1}, annotation_text="hard limit")
+    figure.add_hline(y=100, line={"color": NEUTRAL, "width": 1}, annotation_text="hard limit")
     figure.update_layout(hovermode="x unified")
     figure.update_xaxes(axis.layout())
     figure.update_yaxes(range=[0, 1.12 * max([100, *history["used_percent"]])], ticksuffix="%")

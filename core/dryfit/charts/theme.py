@@ -23,7 +23,8 @@ _SKY = ("#56B4E9", "#A6D8F5")
 _VERMILION = ("#D55E00", "#E8702A")
 _YELLOW = ("#D9CB2B", "#F0E442")
 _WINE = ("#882255", "#B5487F")
-_GREY = ("#8C939D", "#8C939D")
+NEUTRAL = "#8C939D"  # reads on both backgrounds
+_GREY = (NEUTRAL, NEUTRAL)
 _PALETTE = (_BLUE, _ORANGE, _GREEN, _PINK, _SKY, _VERMILION, _YELLOW, _WINE)
 
 OTHER = "(other)"  # the series that small ones are summed into; no Kubernetes name has brackets

@@ -7,7 +7,7 @@ import plotly.graph_objects as go
 
 from dryfit.advice.moments import SCRIPTED
 from dryfit.advice.wording import column, elapsed
-from dryfit.charts.theme import OTHER, Theme, escape, fold_smallest, translucent
+from dryfit.charts.theme import NEUTRAL, OTHER, Theme, escape, fold_smallest, translucent
 from dryfit.charts.thinning import bucket_of, kept_rows
 from dryfit.charts.time_axis import TimeAxis
 from dryfit.simulation.results import Run
@@ -19,7 +19,6 @@ _GAP_PX = 62  # a panel's ticks, and the next one's legend
 _EVENT_ROW_PX = 18
 _MAX_EVENT_LINES = 24
 _MAX_DETAIL_CHARS = 110
-_MARK = "#8C939D"
 
 
 def timeline_chart(run: Run, theme: Theme, *, by: str = "nodepool", resource: str = "cpu") -> go.Figure:
@@ -136,7 +135,7 @@ def _mark_events(panels: _Panels, run: Run) -> None:
         + (f" (and {count - 1:,} more)" if count > 1 else "")
         for time_s, kind, name, detail, count in marks[["time_s", "kind", "object", "detail", "count"]].to_numpy()
     ]
-    marker = {"symbol": "diamond", "size": 7, "color": _MARK}
+    marker = {"symbol": "diamond", "size": 7, "color": NEUTRAL}
     panels.add(
         marks["time_s"],
         marks["kind"].tolist(),
@@ -149,6 +148,6 @@ def _mark_events(panels: _Panels, run: Run) -> None:
     )
     scripted_s = events.loc[events["kind"].isin(SCRIPTED), "time_s"].unique()
     if len(scripted_s) <= _MAX_EVENT_LINES:
-        line = {"color": _MARK, "width": 1, "dash": "dot"}
+        line = {"color": NEUTRAL, "width": 1, "dash": "dot"}
         across = {"type": "line", "yref": "y domain", "y0": 0, "y1": 1, "line": line}
         panels.figure.update_layout(shapes=[{**across, "x0": x, "x1": x} for x in panels.axis.place(scripted_s)])

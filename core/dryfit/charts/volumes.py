@@ -3,10 +3,9 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from dryfit.charts.theme import Theme, escape, translucent
+from dryfit.charts.theme import NEUTRAL, Theme, escape, translucent
 
 MAX_NODES = 30
-_GREY = "#8C939D"
 
 
 def slot_chart(slots: pd.DataFrame, theme: Theme) -> go.Figure:
@@ -15,10 +14,10 @@ def slot_chart(slots: pd.DataFrame, theme: Theme) -> go.Figure:
     nodes = [escape(f"{node} ({kind})") for node, kind in zip(shown["node"], shown["instance_type"], strict=True)]
     status = theme.colours("status", ["running", "pending", "refused"])
     parts = {
-        "root": ("root", _GREY),
+        "root": ("root", NEUTRAL),
         "network_interfaces": ("ENIs", status["pending"]),
         "volumes": ("volumes", status["running"]),
-        "free": ("free", translucent(_GREY, 0.25)),
+        "free": ("free", translucent(NEUTRAL, 0.25)),
         "waiting_volumes": ("cannot attach", status["refused"]),
     }
     figure = theme.figure(x="attachment_slots", y="node", legend="slots", height_px=130 + 32 * len(nodes))

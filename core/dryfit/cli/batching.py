@@ -19,7 +19,7 @@ from dryfit.execution import Executor, JobError, ProcessPool
 from dryfit.execution.batches import Batches
 from dryfit.execution.limits import Limits
 from dryfit.formats.csv_out import to_csv
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,7 +37,7 @@ def batches_for(doing: str, catalog: Catalog, workers: int | None, scheduler: st
         with closing(_executor(catalog, workers, scheduler)) as executor, watching(doing) as (progress, cancelled):
             yield Batches(executor, catalog, progress, cancelled)
     except JobError as error:
-        raise InputError([Problem(severity="error", cause=str(error))]) from None
+        raise input_error(str(error)) from None
 
 
 def finish(

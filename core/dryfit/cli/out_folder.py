@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 
 
 @contextmanager
@@ -14,4 +14,4 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = f"cannot be written: {error.strerror or error}"
-        raise InputError([Problem(severity="error", file=str(path), cause=cause, fix="try another --out")]) from None
+        raise input_error(cause, "try another --out", file=str(path)) from None

@@ -18,7 +18,7 @@ from dryfit import locations
 from dryfit.catalog import load_catalog
 from dryfit.cli import open_browser
 from dryfit.cli.options import CatalogFolder
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, Problem, input_error
 
 # How the dashboard learns what it was started with.
 PATHS_VARIABLE = "DRYFIT_SERVE_PATHS"
@@ -56,7 +56,7 @@ def serve(
     if not (_is_loopback(host) or environment.get(_ANONYMOUS_VARIABLE) or _has_sign_in()):
         cause = f"--host {host} is open to other machines, and no sign-in is configured"
         fix = "set DRYFIT_OIDC_ISSUER (see docs/hosting.md), or add --allow-anonymous"
-        raise InputError([Problem(severity="error", cause=cause, fix=fix)])
+        raise input_error(cause, fix)
     port = _free_port(host, [port] if port else _DEFAULT_PORTS)
     if not no_browser and host == open_browser.HOST and _has_screen():
         quiet = subprocess.DEVNULL
@@ -87,7 +87,7 @@ def _has_sign_in() -> bool:
             if path.is_file() and tomllib.loads(path.read_text(encoding="utf-8")).get("auth"):
                 return True
         except (OSError, ValueError) as error:
-            raise InputError([Problem(severity="error", file=str(path), cause=str(error))]) from error
+            raise input_error(str(error), file=str(path)) from error
     return bool(os.environ.get("DRYFIT_OIDC_ISSUER"))
 
 
@@ -99,15 +99,7 @@ def _free_port(host: str, candidates: Sequence[int]) -> int:
         except OSError:
             continue
         return port
-    raise InputError(
-        [
-            Problem(
-                severity="error",
-                cause=f"port {port} is in use or not allowed on {host}",
-                fix="try another --port or --host",
-            )
-        ]
-    )
+    raise input_error(f"port {port} is in use or not allowed on {host}", "try another --port or --host")
 
 
 def _has_screen() -> bool:

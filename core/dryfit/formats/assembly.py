@@ -47,7 +47,7 @@ def assemble(entries: Sequence[Entry], earlier: Sequence[Problem] = ()) -> Scena
     problems = _problems(found, earlier)
     if any(problem.severity == "error" for problem in problems):
         raise InputError(problems)
-    return scenario.model_copy(update={"settings": settings, "warnings": tuple(problems)})
+    return scenario.changed(settings=settings, warnings=tuple(problems))
 
 
 def _with_cluster(
@@ -60,7 +60,7 @@ def _with_cluster(
 
     scenario = with_running(scenario, entries, note)
     stated = next((model for model in models.values() if isinstance(model, Settings)), scenario.settings)
-    return scenario.model_copy(update={"settings": inferred_settings(stated, scenario, list(models), note)})
+    return scenario.changed(settings=inferred_settings(stated, scenario, list(models), note))
 
 
 def _read_all(entries: Iterable[Entry], found: Found) -> dict[Entry, Named | Settings]:
@@ -96,7 +96,7 @@ def _link(scenario: Scenario, models: Mapping[Entry, Named | Settings], links: L
         found += [(home, note) for note in report.notes]
     names = [(m.kind, m.namespace, m.name) for m in scenario.manifests]
     references = References(
-        scenario.model_copy(update={"settings": settings}),
+        scenario.changed(settings=settings),
         names + [(kind, m.namespace, m.name) for _, kind, m in timeline.applied],
     )
     for entry, model in models.items():

@@ -4,7 +4,7 @@ from typing import Any
 
 from dryfit.formats.convert.common import AUTO_MODE_GROUP
 from dryfit.formats.documents import Fields
-from dryfit.formats.reading import mapping_at
+from dryfit.formats.unchecked import mapping_at
 from dryfit.model.labels import AWS_PREFIX
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from dryfit.formats.limits import MAX_BYTES
 from dryfit.formats.report import shown
 from dryfit.formats.text import decode_text
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, input_error
 from dryfit.model.quantities import parse_quantity
 
 _DELIMITERS = "\t;|,\uff0c"  # commas last: they may be decimal marks
@@ -222,4 +222,4 @@ def _readings(text: str) -> dict[str, float]:
 
 
 def _error(file: str, line: int, cause: str, fix: str = "") -> InputError:
-    return InputError([Problem(severity="error", file=file, line=line, cause=cause, fix=fix)])
+    return input_error(cause, fix, file=file, line=line)

@@ -10,9 +10,10 @@ from dryfit.formats.documents import Fields
 from dryfit.formats.reading import Entry
 from dryfit.formats.redaction import holds_hash
 from dryfit.formats.report import Note
-from dryfit.formats.running_nodes import Noter, dig, mappings_at
+from dryfit.formats.running_nodes import Noter
 from dryfit.formats.schemas.scenario import SCENARIO
 from dryfit.formats.schemas.structure import Check
+from dryfit.formats.unchecked import mapping_at, mappings_at
 from dryfit.formats.yaml_scalars import as_text
 from dryfit.model import labels
 from dryfit.model.base import Frozen, Source
@@ -48,7 +49,9 @@ def with_karpenter_env_kept(body: Fields) -> Fields:
     }
     if not kept:
         return body
-    return body | {"metadata": dig(body, "metadata") | {"annotations": dig(body, "metadata", "annotations") | kept}}
+    return body | {
+        "metadata": mapping_at(body, "metadata") | {"annotations": mapping_at(body, "metadata", "annotations") | kept}
+    }
 
 
 def inferred_settings(stated: Settings, scenario: Scenario, entries: list[Entry], note: Noter) -> Settings:
@@ -72,9 +75,9 @@ def _filled(model: Model, found: Mapping[str, Any]) -> Model:
 def _karpenter_containers(body: Mapping[str, Any]) -> list[Fields]:
     if body.get("kind") != "Deployment":
         return []
-    metadata = dig(body, "metadata")
-    is_named = "karpenter" in (metadata.get("name"), dig(metadata, "labels").get("app.kubernetes.io/name"))
-    containers = mappings_at(dig(body, "spec", "template", "spec"), "containers")
+    metadata = mapping_at(body, "metadata")
+    is_named = "karpenter" in (metadata.get("name"), mapping_at(metadata, "labels").get("app.kubernetes.io/name"))
+    containers = mappings_at(mapping_at(body, "spec", "template", "spec"), "containers")
     by_image = [each for each in containers if "karpenter/controller" in str(each.get("image"))]
     return by_image or ([each for each in containers if each.get("name") == "controller"] or containers) * is_named
 
@@ -82,11 +85,11 @@ def _karpenter_containers(body: Mapping[str, Any]) -> list[Fields]:
 def _karpenter_fields(entry: Entry) -> Iterator[Fields]:
     body = entry.manifest.body
     tag = str(_karpenter_containers(body)[0].get("image")).partition("@")[0].rpartition(":")[2]
-    for text in (dig(body, "metadata", "labels").get("app.kubernetes.io/version"), tag):
+    for text in (mapping_at(body, "metadata", "labels").get("app.kubernetes.io/version"), tag):
         if version := re.match(r"v?([0-9]+\.[0-9]+)\.[0-9]", str(text)):
             yield {"version": version[1]}
     for name, field in KARPENTER_ENV.items():
-        text = str(dig(body, "metadata", "annotations").get(_KEPT + name, "")).strip()
+        text = str(mapping_at(body, "metadata", "annotations").get(_KEPT + name, "")).strip()
         if text and name == "FEATURE_GATES":
             yield {field: "spottospotconsolidation=true" in text.lower().replace(" ", "").split(",")}
         elif text:
@@ -114,7 +117,9 @@ def _place(stated: Settings, scenario: Scenario) -> dict[str, object]:
     if "region" in stated.model_fields_set and stated.region != region:
         return {}
     classes = (each.body for each in scenario.manifests if each.kind == "EC2NodeClass")
-    zones = {str(subnet.get("zone")) for body in classes for subnet in mappings_at(dig(body, "status"), "subnets")}
+    zones = {
+        str(subnet.get("zone")) for body in classes for subnet in mappings_at(mapping_at(body, "status"), "subnets")
+    }
     zones |= {node.labels[labels.ZONE] for node in nodes}
     return {"region": region, "zones": tuple(sorted(zone for zone in zones if zone.startswith(region)))}
 

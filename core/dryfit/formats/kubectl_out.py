@@ -7,8 +7,8 @@ from typing import Any
 from dryfit.formats.documents import Fields
 from dryfit.formats.kinds import KINDS
 from dryfit.formats.patches import is_same
-from dryfit.formats.reading import mapping_at
 from dryfit.formats.redaction import COPIES, DATA_KINDS
+from dryfit.formats.unchecked import mapping_at
 from dryfit.formats.yaml_out import to_yaml
 from dryfit.model.scenario import Manifest
 

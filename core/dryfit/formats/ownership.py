@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
-from dryfit.formats.convert.pods import REQUIRED
 from dryfit.formats.documents import Fields
 from dryfit.formats.kinds import kind_of
-from dryfit.formats.reading import Entry, manifest_of, mapping_at
+from dryfit.formats.reading import Entry, manifest_of
+from dryfit.formats.unchecked import mapping_at
+from dryfit.model.pods import REQUIRED
 from dryfit.model.scenario import Manifest
 
 _OWNED_KINDS = ("Pod", "ReplicaSet", "Job")
@@ -48,7 +49,7 @@ def owners_of(manifest: Manifest) -> Iterator[tuple[str, str]]:
 
 
 def _daemon_set(name: str, pod: Manifest) -> Manifest:
-    labels = mapping_at(mapping_at(pod.body, "metadata"), "labels") or {"name": name}
+    labels = mapping_at(pod.body, "metadata", "labels") or {"name": name}
     spec: Fields = mapping_at(pod.body, "spec") | {"nodeName": None}
     # The controller ties each pod to its node, in place of the template's own required affinity.
     affinity = mapping_at(spec, "affinity")

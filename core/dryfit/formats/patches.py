@@ -10,7 +10,9 @@ from dryfit.formats.kinds import KINDS, kind_of
 from dryfit.formats.namesakes import READ_AS, meaning, precedence
 from dryfit.formats.redaction import digest
 from dryfit.formats.report import shown
-from dryfit.model.problems import InputError, Problem
+from dryfit.formats.unchecked import as_list
+from dryfit.model.base import object_title
+from dryfit.model.problems import InputError, input_error
 from dryfit.model.scenario import Manifest
 from dryfit.model.spelling import did_you_mean
 
@@ -73,8 +75,8 @@ class Patch:
         return cls(kind, namespace, name, deletes=True)
 
     def error(self, cause: str, fix: str = "", path: Path = ()) -> InputError:
-        title = f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}".strip()
-        return InputError([Problem(severity="error", object=title, field=format_path(path), cause=cause, fix=fix)])
+        title = object_title(self.kind, self.namespace, self.name)
+        return input_error(cause, fix, object=title, field=format_path(path))
 
     def applied_to(self, body: Mapping[str, Any] | None) -> Fields | None:
         """The body after the change, None standing for no object. What is unchanged is shared, and never written to."""
@@ -98,12 +100,11 @@ class Patch:
             assert not isinstance(operation, Remove)
             if isinstance(operation, Set):
                 return _plain(operation.value)
-            # A lone entry is read as a list of one.
-            return [*(node if isinstance(node, list) else [] if node is None else [node]), _plain(operation.value)]
+            return [*as_list(node), _plain(operation.value)]
         step = path[depth]
         container: Any
         if isinstance(step, int):
-            container = list(node) if isinstance(node, list) else [] if node is None else [node]
+            container = list(as_list(node))
             is_there = -len(container) <= step < len(container)
         else:
             container = dict(node) if isinstance(node, dict) else {}

@@ -3,7 +3,6 @@
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from dryfit.formats.convert.common import Identity
 from dryfit.formats.documents import Fields, ParseError, Path, format_path
@@ -12,9 +11,10 @@ from dryfit.formats.redaction import digest, redact
 from dryfit.formats.report import Note, Report, shown
 from dryfit.formats.schemas.structure import Check
 from dryfit.formats.skipped import report_skipped
+from dryfit.formats.unchecked import mapping_at
 from dryfit.formats.yaml_scalars import as_text
 from dryfit.model.base import Named, Source
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import Problem, input_error
 from dryfit.model.scenario import Manifest
 from dryfit.model.settings import Settings
 
@@ -35,12 +35,11 @@ class Entry:
 
     def problem(self, note: Note) -> Problem:
         manifest = self.manifest
-        name = f"{manifest.namespace}/{manifest.name}" if manifest.namespace else manifest.name
         return Problem(
             severity=note.severity,
             file=manifest.source.file,
             line=self.find_line(note.path) if self.find_line else manifest.source.line,
-            object=f"{manifest.kind} {name}".strip(),
+            object=manifest.title,
             field=format_path(note.path),
             cause=note.cause,
             fix=note.fix,
@@ -71,7 +70,7 @@ def manifest_of(body: Fields, source: Source) -> Manifest:
     try:
         body = redact(body)
     except ParseError as error:
-        raise InputError([Problem(severity="error", file=source.file, line=source.line, cause=error.cause)]) from None
+        raise input_error(error.cause, file=source.file, line=source.line) from None
     metadata, kind = mapping_at(body, "metadata"), kind_of(body)
     name, namespace = _text_at(metadata, "name"), _text_at(metadata, "namespace")
     if not name and (prefix := _text_at(metadata, "generateName")):
@@ -79,12 +78,6 @@ def manifest_of(body: Fields, source: Source) -> Manifest:
     if kind:
         namespace = (namespace or "default") if kind.is_namespaced else ""
     return Manifest(kind=str(body["kind"]), name=name, namespace=namespace, source=source, body=body)
-
-
-def mapping_at(fields: Any, name: str) -> Fields:
-    """For looking into a body that has not been checked."""
-    found = fields.get(name)
-    return found if isinstance(found, dict) else {}
 
 
 def _text_at(fields: Fields, name: str) -> str:

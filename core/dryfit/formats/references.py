@@ -8,18 +8,15 @@ from dryfit.formats.report import Note, shown
 from dryfit.model.base import Named
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pods import ClaimSpec
-from dryfit.model.policies import PriorityClass
+from dryfit.model.policies import SYSTEM_PRIORITIES, PriorityClass
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
 from dryfit.model.spelling import did_you_mean
 from dryfit.model.storage import PersistentVolume, VolumeClaim
-from dryfit.model.workloads import Autoscaler, Workload
+from dryfit.model.workloads import SCALABLE_KINDS, Autoscaler, Workload, pod_spec_path
 
 _VERSION_FIX = "set spec.karpenter.version in a Scenario"
-_SCALABLE_KINDS = ("Deployment", "StatefulSet", "ReplicaSet")
-_SYSTEM_PRIORITIES = ("system-cluster-critical", "system-node-critical")
 _MOST_SUGGESTIONS = 200  # comparing every missing name with every name of a large dump would take minutes
-_POD_SPEC: dict[str, Path] = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", "spec", "template", "spec")}
 
 
 class Links:
@@ -41,7 +38,7 @@ class Links:
         if isinstance(item, VolumeClaim) and (volume := self._volumes.get(item.volume_name)):
             return item.model_copy(update={"bound_topologies": volume.topologies})
         # An autoscaler leaves alone a workload that was scaled to 0.
-        if not isinstance(item, Workload) or not item.replicas or item.kind not in _SCALABLE_KINDS:
+        if not isinstance(item, Workload) or not item.replicas or item.kind not in SCALABLE_KINDS:
             return item
         if autoscaler := self.autoscaler_of(item):
             replicas = min(max(item.replicas, autoscaler.min_replicas), autoscaler.max_replicas)
@@ -91,13 +88,13 @@ class References:
             yield from self._missing(path, item.target_kind, item.target_name, "nothing is scaled", item.namespace)
 
     def _of_workload(self, workload: Workload) -> Iterator[Note]:
-        template, spec = workload.template, _POD_SPEC.get(workload.kind, ("spec", "template", "spec"))
+        template, spec = workload.template, pod_spec_path(workload.kind)
         classes: Mapping[str, tuple[str, str | None]] = {
             "PriorityClass": ("priorityClassName", template.priority_class),
             "RuntimeClass": ("runtimeClassName", template.runtime_class),
         }
         for kind, (field, name) in classes.items():
-            if name and name not in _SYSTEM_PRIORITIES:
+            if name and name not in SYSTEM_PRIORITIES:
                 refused = (kind, "") in self._names
                 outcome = "its pods are refused" if refused else "its pods are admitted without what the class adds"
                 yield from self._missing((*spec, field), kind, name, outcome)

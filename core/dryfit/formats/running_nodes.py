@@ -3,26 +3,24 @@
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Any
 
 from dryfit.formats.convert.common import node_labels
-from dryfit.formats.convert.pods import DO_NOT_DISRUPT
 from dryfit.formats.documents import Fields, Path
-from dryfit.formats.reading import Entry, mapping_at
+from dryfit.formats.reading import Entry
 from dryfit.formats.report import Note, shown
 from dryfit.formats.schemas.scalars import Seconds
 from dryfit.formats.schemas.structure import Check
+from dryfit.formats.unchecked import mapping_at, mappings_at
 from dryfit.formats.yaml_scalars import as_text
 from dryfit.model import labels
+from dryfit.model.labels import DO_NOT_DISRUPT
 from dryfit.model.quantities import CPU, MEMORY, parse_amount
 from dryfit.model.running import FARGATE, UNMANAGED, NodeClaim, RunningNode
-from dryfit.model.selectors import Taint
+from dryfit.model.selectors import TAINT_EFFECTS, Taint
 from dryfit.model.storage import EBS_PROVISIONERS
 
 _GROUPS = {"Node": "", "NodeClaim": "karpenter.sh", "CSINode": "storage.k8s.io"}
-_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 _CORDON = Taint(key="node.kubernetes.io/unschedulable", effect="NoSchedule")
-_DISRUPTED = "karpenter.sh/disrupted"
 _LARGEST_AMOUNT = 2**50  # so that sums over a fleet stay within an int64
 _MOST_VOLUMES = 2**20
 
@@ -32,18 +30,6 @@ Noter = Callable[[Entry, Note], object]
 def is_about_a_node(entry: Entry) -> bool:
     manifest = entry.manifest
     return _GROUPS.get(manifest.kind) == str(manifest.body.get("apiVersion")).rpartition("/")[0]
-
-
-def dig(fields: Any, *path: str) -> Fields:
-    for name in path:
-        fields = mapping_at(fields, name)
-    found: Fields = fields
-    return found
-
-
-def mappings_at(fields: Fields, name: str) -> list[Fields]:
-    found = fields.get(name)
-    return [item for item in found if isinstance(item, dict)] if isinstance(found, list) else []
 
 
 def running_nodes(entries: Sequence[Entry], pools: Collection[str], note: Noter) -> tuple[RunningNode, ...]:
@@ -59,10 +45,12 @@ def running_nodes(entries: Sequence[Entry], pools: Collection[str], note: Noter)
 
 def _paired(nodes: dict[str, Entry], claims: Iterable[Entry]) -> Iterator[tuple[Entry, Entry | None]]:
     """Each node with its claim. A claim without a node stands for both."""
-    names = {str(id_): name for name, e in nodes.items() if (id_ := dig(e.manifest.body, "spec").get("providerID"))}
+    names = {
+        str(id_): name for name, e in nodes.items() if (id_ := mapping_at(e.manifest.body, "spec").get("providerID"))
+    }
     unclaimed = dict(nodes)
     for claim in claims:
-        status = dig(claim.manifest.body, "status")
+        status = mapping_at(claim.manifest.body, "status")
         yield unclaimed.pop(str(status.get("nodeName") or names.get(str(status.get("providerID")))), claim), claim
     yield from ((node, None) for node in unclaimed.values())
 
@@ -71,10 +59,12 @@ def _times(entries: Iterable[Entry]) -> Iterator[float]:
     """A dump does not say when it was taken, so its latest time stands for that."""
     for entry in entries:
         body = entry.manifest.body
-        yield _time_s(dig(body, "metadata").get("creationTimestamp"), 0)
+        yield _time_s(mapping_at(body, "metadata").get("creationTimestamp"), 0)
         if entry.manifest.kind in _GROUPS:
-            yield _time_s(dig(body, "status").get("lastPodEventTime"), 0)
-            yield from (_time_s(c.get("lastHeartbeatTime"), 0) for c in mappings_at(dig(body, "status"), "conditions"))
+            yield _time_s(mapping_at(body, "status").get("lastPodEventTime"), 0)
+            yield from (
+                _time_s(c.get("lastHeartbeatTime"), 0) for c in mappings_at(mapping_at(body, "status"), "conditions")
+            )
 
 
 def _time_s(value: object, default_s: float) -> float:
@@ -90,19 +80,19 @@ class _Reader:
 
     def node(self, entry: Entry, claimed: Entry | None) -> RunningNode | None:
         manifest, claim = entry.manifest, self._claim(claimed) if claimed else None
-        metadata, spec = dig(manifest.body, "metadata"), dig(manifest.body, "spec")
+        metadata, spec = mapping_at(manifest.body, "metadata"), mapping_at(manifest.body, "spec")
         origin = (claimed or entry).manifest.body
         capacity, allocatable = self._amounts(entry, "capacity"), self._amounts(entry, "allocatable")
         if not {CPU, MEMORY} <= (allocatable or capacity).keys():
             cause = "it has not launched" if entry is claimed else "it reports no CPU or memory"
             self._note(entry, Note("warning", ("status",), f"{cause}, so it is left out"))
             return None
-        own = _labels(manifest.name, dig(origin, "metadata", "labels") | dig(metadata, "labels"))
+        own = _labels(manifest.name, mapping_at(origin, "metadata", "labels") | mapping_at(metadata, "labels"))
         is_joining = own.get("karpenter.sh/registered") == "true" and own.get("karpenter.sh/initialized") != "true"
         is_booting = entry is claimed or (claim is not None and is_joining)
         taints = claim.taints if claim and is_booting else _taints(spec)
-        created_s = _time_s(dig(origin, "metadata").get("creationTimestamp"), self._now_s)
-        is_deleted = bool(metadata.get("deletionTimestamp") or dig(origin, "metadata").get("deletionTimestamp"))
+        created_s = _time_s(mapping_at(origin, "metadata").get("creationTimestamp"), self._now_s)
+        is_deleted = bool(metadata.get("deletionTimestamp") or mapping_at(origin, "metadata").get("deletionTimestamp"))
         pool = self._pool(entry, own)
         return RunningNode(
             name=manifest.name,
@@ -115,10 +105,10 @@ class _Reader:
             claim=claim,
             volume_slots=self._volume_slots(manifest.name),
             age_s=self._now_s - created_s,
-            quiet_s=self._now_s - _time_s(dig(origin, "status").get("lastPodEventTime"), created_s),
+            quiet_s=self._now_s - _time_s(mapping_at(origin, "status").get("lastPodEventTime"), created_s),
             is_booting=is_booting,
-            is_deleting=is_deleted or (pool != UNMANAGED and any(taint.key == _DISRUPTED for taint in taints)),
-            do_not_disrupt=as_text(dig(metadata, "annotations").get(DO_NOT_DISRUPT, "")) == "true",
+            is_deleting=is_deleted or (pool != UNMANAGED and any(taint.key == labels.DISRUPTED for taint in taints)),
+            do_not_disrupt=as_text(mapping_at(metadata, "annotations").get(DO_NOT_DISRUPT, "")) == "true",
         )
 
     def _pool(self, entry: Entry, own: dict[str, str]) -> str:
@@ -129,7 +119,7 @@ class _Reader:
         return name if name and name in self._pools else UNMANAGED
 
     def _claim(self, entry: Entry) -> NodeClaim:
-        spec, status = dig(entry.manifest.body, "spec"), dig(entry.manifest.body, "status")
+        spec, status = mapping_at(entry.manifest.body, "spec"), mapping_at(entry.manifest.body, "status")
         conditions = {str(each.get("type")): each.get("status") for each in mappings_at(status, "conditions")}
         expiry, life_s, schema = spec.get("expireAfter"), None, Seconds()
         if expiry not in (None, "Never"):
@@ -149,7 +139,7 @@ class _Reader:
 
     def _amounts(self, entry: Entry, field: str) -> dict[str, int]:
         amounts = {}
-        for resource, text in dig(entry.manifest.body, "status", field).items():
+        for resource, text in mapping_at(entry.manifest.body, "status", field).items():
             path: Path = ("status", field, resource)
             try:
                 amounts[str(resource)] = min(parse_amount(resource, text), _LARGEST_AMOUNT)
@@ -159,8 +149,11 @@ class _Reader:
 
     def _volume_slots(self, name: str) -> int | None:
         entry = self._csi_nodes.get(name)
-        for driver in mappings_at(dig(entry.manifest.body, "spec"), "drivers") if entry else ():
-            if driver.get("name") in EBS_PROVISIONERS and type(count := dig(driver, "allocatable").get("count")) is int:
+        for driver in mappings_at(mapping_at(entry.manifest.body, "spec"), "drivers") if entry else ():
+            if (
+                driver.get("name") in EBS_PROVISIONERS
+                and type(count := mapping_at(driver, "allocatable").get("count")) is int
+            ):
                 return max(0, min(count, _MOST_VOLUMES))
         return None
 
@@ -182,5 +175,5 @@ def _taints(spec: Fields) -> tuple[Taint, ...]:
     return tuple(
         Taint(key=as_text(each.get("key", "")), value=as_text(each.get("value") or ""), effect=each["effect"])
         for each in mappings_at(spec, "taints")
-        if each.get("effect") in _EFFECTS
+        if each.get("effect") in TAINT_EFFECTS
     )

@@ -6,7 +6,8 @@ from dryfit.formats.documents import Fields
 from dryfit.formats.ownership import owners_of
 from dryfit.formats.reading import Entry, read
 from dryfit.formats.report import Note, shown
-from dryfit.formats.running_nodes import Noter, dig, mappings_at, running_nodes
+from dryfit.formats.running_nodes import Noter, running_nodes
+from dryfit.formats.unchecked import mapping_at, mappings_at
 from dryfit.model.pods import PodTemplate
 from dryfit.model.quantities import parse_quantity
 from dryfit.model.running import RunningCluster, RunningPod
@@ -26,20 +27,17 @@ def with_running(scenario: Scenario, entries: Sequence[Entry], note: Noter) -> S
         body = entry.manifest.body
         if kind != "Pod" or _is_over(entry.manifest) or "DaemonSet" in dict(owners_of(entry.manifest)):
             continue
-        if (node := str(dig(body, "spec").get("nodeName") or "")) and node not in names:
+        if (node := str(mapping_at(body, "spec").get("nodeName") or "")) and node not in names:
             cause = f"the input has no Node {shown(node)}, so the pod is placed anew"
             note(entry, Note("warning", ("spec", "nodeName"), cause, "add it"))
         census.count(entry.manifest, node if node in names else "")
     running = RunningCluster(nodes=nodes, pods={key: tuple(pods) for key, pods in census.pods.items()})
-    workloads = tuple(census.workloads.values())
-    completed = scenario.model_copy(update={"running": running, "workloads": workloads})
-    completed.__dict__.pop("workloads_by_key", None)
-    return completed
+    return scenario.changed(running=running, workloads=tuple(census.workloads.values()))
 
 
 def _is_over(pod: Manifest) -> bool:
-    is_deleted = bool(dig(pod.body, "metadata").get("deletionTimestamp"))
-    return is_deleted or dig(pod.body, "status").get("phase") in ("Succeeded", "Failed")
+    is_deleted = bool(mapping_at(pod.body, "metadata").get("deletionTimestamp"))
+    return is_deleted or mapping_at(pod.body, "status").get("phase") in ("Succeeded", "Failed")
 
 
 class _Census:
@@ -56,11 +54,15 @@ class _Census:
         lineage += [(pod.namespace, *owner) for parent in parents for owner in owners_of(parent)]
         if (identity := next((each for each in lineage if each in self._keys), None)) is None:
             return
-        key, owner, own = self._keys[identity], self.entries[identity].manifest, dig(pod.body, "metadata", "labels")
+        key, owner, own = (
+            self._keys[identity],
+            self.entries[identity].manifest,
+            mapping_at(pod.body, "metadata", "labels"),
+        )
         revision = key, str(own.get(_TEMPLATE_HASH) or own.get(_REVISION_HASH))
         if revision not in self._outdated:
             self._outdated[revision] = self._compare(key, pod, owner, parents[0] if parents else owner)
-        suffix, first = pod.name.rpartition("-")[2], dig(owner.body, "spec", "ordinals").get("start")
+        suffix, first = pod.name.rpartition("-")[2], mapping_at(owner.body, "spec", "ordinals").get("start")
         ordinal = int(suffix) if owner.kind == "StatefulSet" and suffix.isdecimal() else 0
         ordinal -= first if type(first) is int and ordinal >= first else 0
         self.pods.setdefault(key, []).append(RunningPod(node, ordinal, self._outdated[revision]))
@@ -69,7 +71,7 @@ class _Census:
         """The pod's own template if it is outdated. Otherwise the workload gains the containers injected into it."""
         if owner.kind in ("Deployment", "StatefulSet") and _is_outdated(pod, owner, parent):
             return self._template_of(key, pod)
-        written, spec = dig(owner.body, "spec", "template", "spec"), dig(pod.body, "spec")
+        written, spec = mapping_at(owner.body, "spec", "template", "spec"), mapping_at(pod.body, "spec")
         fields = {"containers": "containers", "initContainers": "init_containers"}
         if written and any(len(mappings_at(spec, name)) > len(mappings_at(written, name)) for name in fields):
             workload, update = self.workloads[key], {}
@@ -89,30 +91,30 @@ class _Census:
 
 
 def _is_outdated(pod: Manifest, owner: Manifest, parent: Manifest) -> bool:
-    template = dig(owner.body, "spec", "template")
+    template = mapping_at(owner.body, "spec", "template")
     if parent is not owner:
-        return _essence(dig(parent.body, "spec", "template")) != _essence(template)
-    latest = dig(owner.body, "status").get("updateRevision")
-    if latest and dig(pod.body, "metadata", "labels").get(_REVISION_HASH, latest) != latest:
+        return _essence(mapping_at(parent.body, "spec", "template")) != _essence(template)
+    latest = mapping_at(owner.body, "status").get("updateRevision")
+    if latest and mapping_at(pod.body, "metadata", "labels").get(_REVISION_HASH, latest) != latest:
         return True
     # Admission adds to a pod, so only what the template states can be compared.
-    wanted, spec = dig(template, "spec"), dig(pod.body, "spec")
+    wanted, spec = mapping_at(template, "spec"), mapping_at(pod.body, "spec")
     actual = {str(each.get("name")): _sizes(each) for each in mappings_at(spec, "containers")}
-    return not dig(wanted, "nodeSelector").items() <= dig(spec, "nodeSelector").items() or any(
+    return not mapping_at(wanted, "nodeSelector").items() <= mapping_at(spec, "nodeSelector").items() or any(
         not _sizes(each).items() <= actual.get(str(each.get("name")), {}).items()
         for each in mappings_at(wanted, "containers")
     )
 
 
 def _essence(template: Fields) -> object:
-    own = dig(template, "metadata", "labels") | {_TEMPLATE_HASH: None}
-    return own, dig(template, "metadata", "annotations"), template.get("spec")
+    own = mapping_at(template, "metadata", "labels") | {_TEMPLATE_HASH: None}
+    return own, mapping_at(template, "metadata", "annotations"), template.get("spec")
 
 
 def _sizes(container: Fields) -> dict[object, object]:
     sizes: dict[object, object] = {"name": container.get("name")}
     for side in ("requests", "limits"):
-        for resource, text in dig(container, "resources", side).items():
+        for resource, text in mapping_at(container, "resources", side).items():
             try:
                 sizes[side, resource] = parse_quantity(text)
             except ValueError:

@@ -2,7 +2,7 @@
 
 import json
 
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 
 
 def decode_text(data: bytes, name: str = "upload") -> str:
@@ -10,5 +10,5 @@ def decode_text(data: bytes, name: str = "upload") -> str:
     text = data.decode(json.detect_encoding(data), errors="replace")
     if "\0" in text:
         fix = "give the manifests as YAML or JSON text, unpacked"
-        raise InputError([Problem(severity="error", file=name, cause="this is a binary file", fix=fix)])
+        raise input_error("this is a binary file", fix, file=name)
     return text

@@ -11,11 +11,11 @@ from dryfit.formats.documents import Fields, Path
 from dryfit.formats.kinds import KINDS
 from dryfit.formats.patches import Operation, Patch, Set
 from dryfit.formats.report import shown
-from dryfit.model.problems import InputError, Problem
-from dryfit.model.quantities import MIB, format_amount
+from dryfit.model.problems import InputError, Problem, input_error
+from dryfit.model.quantities import MIB, NVIDIA_GPU, format_amount
 from dryfit.model.spelling import did_you_mean
+from dryfit.model.workloads import WORKLOAD_KINDS, pod_spec_path
 
-_GPU = "nvidia.com/gpu"
 _TITLES = {
     "name": "name workload workloadname deployment service app application",
     "namespace": "namespace ns",
@@ -23,12 +23,10 @@ _TITLES = {
     "replicas": "replicas replica replicacount pods count",
     "cpu": "cpu cpus vcpu vcpus cores cpurequest cpurequests requests.cpu",
     "memory": "memory mem ram memoryrequest memoryrequests requests.memory",
-    _GPU: "gpu gpus nvidia.com/gpu",
+    NVIDIA_GPU: "gpu gpus nvidia.com/gpu",
     "selector": "nodeselector",
 }
-_KINDS = {
-    kind.lower(): kind for kind in ("Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "ReplicaSet", "Pod")
-}
+_KINDS = {kind.lower(): kind for kind in WORKLOAD_KINDS}
 _UNITS: dict[str, dict[str, Fraction | int]] = {
     "cpu": dict.fromkeys(("m", "mcpu", "milli", "millicore", "millicores"), Fraction(1, 1000))
     | dict.fromkeys(("core", "cores", "cpu", "cpus", "vcpu", "vcpus"), 1),
@@ -58,7 +56,11 @@ class WorkloadRow:
             *([Set(replicas, self.replicas)] if replicas and self.replicas is not None else []),
             *(Set((*resources, "requests", name), amount) for name, amount in self.requests.items()),
             # Kubernetes wants a GPU's limit, equal to its request.
-            *([Set((*resources, "limits", _GPU), self.requests[_GPU])] if _GPU in self.requests else []),
+            *(
+                [Set((*resources, "limits", NVIDIA_GPU), self.requests[NVIDIA_GPU])]
+                if NVIDIA_GPU in self.requests
+                else []
+            ),
             *(Set((*pod, "nodeSelector", key), value) for key, value in self.node_selector.items()),
         )
 
@@ -79,19 +81,13 @@ class WorkloadFile:
             found = [w for w in by_name.get(row.name, ()) if row.kind in ("", w[0]) and row.namespace in ("", w[1])]
             if len(found) > 1:
                 cause, fix = f"{shown(row.name)} names several workloads", "give its namespace and kind"
-                raise InputError([Problem(severity="error", file=self.file, line=row.line, cause=cause, fix=fix)])
+                raise input_error(cause, fix, file=self.file, line=row.line)
             kind, namespace, name = (
                 found[0] if found else (row.kind or "Deployment", row.namespace or "default", row.name)
             )
             body = None if found else workload_body(kind, namespace, name, {})
             patches.append(Patch(kind, namespace, name, row.operations(kind), body))
         return patches
-
-
-def pod_spec_path(kind: str) -> Path:
-    template = ("spec", "template", "spec")
-    paths: dict[str, Path] = {"Pod": ("spec",), "CronJob": ("spec", "jobTemplate", *template)}
-    return paths.get(kind, template)
 
 
 def replicas_path(kind: str) -> Path:
@@ -120,7 +116,7 @@ def read_workload_csv(content: bytes | str, file: str) -> WorkloadFile:
     """Raises InputError, naming each row in error."""
     table = read_table(content, file, " ".join(_TITLES.values()).split())
     columns = _columns(table)
-    numeric = [name for name in ("replicas", "cpu", "memory", _GPU) if name in columns]
+    numeric = [name for name in ("replicas", "cpu", "memory", NVIDIA_GPU) if name in columns]
     numbers = dict(zip(numeric, table.numbers([columns[name] for name in numeric]), strict=True))
     unread = [title for at, title in enumerate(table.header.cells) if title and at not in columns.values()]
     warnings = [Problem(file=file, line=table.header.line, cause=f"the column {shown(t)} is not read") for t in unread]
@@ -157,7 +153,7 @@ def _columns(table: Table) -> dict[str, int]:
             raise table.error(table.header.line, f"the columns {both} mean the same", "keep one")
         if found:
             columns[name] = found[0]
-    if "name" not in columns or not columns.keys() & {"replicas", "cpu", "memory", _GPU}:
+    if "name" not in columns or not columns.keys() & {"replicas", "cpu", "memory", NVIDIA_GPU}:
         cause = "the header needs a column called name, and one of replicas, cpu, memory and gpu"
         raise table.error(table.header.line, cause)
     return columns
@@ -175,7 +171,7 @@ def _row(line: int, cells: Mapping[str, str], amounts: Mapping[str, float], titl
         raise ValueError(f"{shown(kind)} is no kind of workload; {fix}")
     whole = {key: _whole(key, amount, cells[key], titles[key]) for key, amount in amounts.items()}
     requests = {key: format_amount(key, amount) for key, amount in whole.items() if key in _UNITS}
-    requests |= {_GPU: str(whole[_GPU])} if whole.get(_GPU) else {}
+    requests |= {NVIDIA_GPU: str(whole[NVIDIA_GPU])} if whole.get(NVIDIA_GPU) else {}
     pairs = re.sub(r"\s*[=:]\s*", "=", cells.get("selector", "")).replace(";", " ").replace(",", " ").split()
     if not all("=" in pair for pair in pairs):
         raise ValueError(f"the node selector {shown(cells['selector'])} is not a list of key=value")

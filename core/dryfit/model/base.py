@@ -18,3 +18,8 @@ class Named(Frozen):
     name: str
     namespace: str = ""
     source: Source = Source()
+
+
+def object_title(kind: str, namespace: str, name: str) -> str:
+    """Such as `NodePool general` or `Deployment shop/web`."""
+    return f"{kind} {'/'.join(filter(None, (namespace, name)))}".strip()

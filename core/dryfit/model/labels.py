@@ -1,4 +1,4 @@
-"""The node label keys that Karpenter knows."""
+"""The keys of the labels, annotations and taints that Karpenter knows."""
 
 HOSTNAME = "kubernetes.io/hostname"
 ARCH = "kubernetes.io/arch"
@@ -13,6 +13,10 @@ NODEPOOL = "karpenter.sh/nodepool"
 AWS_PREFIX = "karpenter.k8s.aws/"
 NODE_CLASS = AWS_PREFIX + "ec2nodeclass"
 INSTANCE_FAMILY = AWS_PREFIX + "instance-family"
+INSTANCE_CATEGORY = AWS_PREFIX + "instance-category"
+INSTANCE_GENERATION = AWS_PREFIX + "instance-generation"
+INSTANCE_CPU = AWS_PREFIX + "instance-cpu"
+CPU_MANUFACTURER = AWS_PREFIX + "instance-cpu-manufacturer"
 INSTANCE_TENANCY = AWS_PREFIX + "instance-tenancy"
 CAPACITY_RESERVATION_KEYS = tuple(
     f"{AWS_PREFIX}capacity-reservation-{name}" for name in ("id", "type", "interruptible")
@@ -21,6 +25,11 @@ CAPACITY_RESERVATION_KEYS = tuple(
 ON_DEMAND = "on-demand"
 SPOT = "spot"
 RESERVED = "reserved"
+TENANCIES = ("default", "dedicated")
+OFFERING_KEYS = (ZONE, ZONE_ID, CAPACITY_TYPE)  # decided by the offering, not by the instance type
+
+DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"  # an annotation, of pods and nodes
+DISRUPTED = "karpenter.sh/disrupted"  # the taint of a node that is going
 
 _AWS_NAMES = """
     placement-group-id placement-group-partition

@@ -6,6 +6,9 @@ from dryfit.model.base import Frozen
 from dryfit.model.quantities import Resources
 from dryfit.model.selectors import Expression, LabelSelector, Toleration
 
+REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
+PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
+
 
 class HostPort(Frozen):
     port: int
@@ -62,6 +65,10 @@ class ClaimSpec(Frozen):
     storage_class: str | None = None  # None: the default class; "": no class
     size_bytes: int = 0
     access_modes: tuple[str, ...] = ("ReadWriteOnce",)
+
+    @property
+    def mounts_on_many_nodes(self) -> bool:
+        return "ReadWriteMany" in self.access_modes or "ReadOnlyMany" in self.access_modes
 
 
 class PodTemplate(Frozen):

@@ -7,6 +7,8 @@ from dryfit.model.base import Frozen, Named
 from dryfit.model.quantities import Resources
 from dryfit.model.selectors import Expression, Toleration
 
+SYSTEM_PRIORITIES = {"system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}  # built in
+
 
 class Quota(Named):
     hard: Resources = {}  # keys as written (`cpu`, `requests.cpu`, `count/pods`)

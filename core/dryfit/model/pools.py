@@ -8,6 +8,7 @@ from dryfit.model.quantities import Resources
 from dryfit.model.selectors import Expression, Taint
 
 DisruptionReason = Literal["Empty", "Drifted", "Underutilized"]
+MAX_WEIGHT = 100
 
 
 class CountOrPercent(Frozen):

@@ -30,3 +30,11 @@ class InputError(ValueError):
 
     def __str__(self) -> str:
         return "\n".join(f"{problem.severity}: {problem}" for problem in self.problems)
+
+
+def input_error(
+    cause: str, fix: str = "", *, file: str = "", line: int = 0, object: str = "", field: str = ""
+) -> InputError:
+    return InputError(
+        [Problem(severity="error", file=file, line=line, object=object, field=field, cause=cause, fix=fix)]
+    )

@@ -13,6 +13,7 @@ PODS = "pods"
 NODES = "nodes"
 EPHEMERAL_STORAGE = "ephemeral-storage"
 NVIDIA_GPU = "nvidia.com/gpu"
+COMPUTE = (CPU, MEMORY, EPHEMERAL_STORAGE)
 
 KIB = 2**10
 MIB = 2**20
@@ -78,3 +79,11 @@ def max_resources(*parts: Resources) -> dict[str, int]:
         for resource, amount in part.items():
             most[resource] = max(most.get(resource, 0), amount)
     return most
+
+
+def is_hugepages(resource: str) -> bool:
+    return resource.startswith("hugepages-")
+
+
+def is_extended(resource: str) -> bool:
+    return "/" in resource and "kubernetes.io/" not in resource

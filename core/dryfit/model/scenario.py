@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 from pydantic import SkipValidation
 
-from dryfit.model.base import Frozen, Named
+from dryfit.model.base import Frozen, Named, object_title
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.overlays import NodeOverlay
 from dryfit.model.policies import LimitRange, Namespace, PriorityClass, Quota, RuntimeClass
@@ -44,6 +44,10 @@ class Manifest(Named):
 
     kind: str
     body: SkipValidation[Mapping[str, Any]]
+
+    @property
+    def title(self) -> str:
+        return object_title(self.kind, self.namespace, self.name)
 
 
 class Scenario(Frozen):
@@ -87,6 +91,10 @@ class Scenario(Frozen):
         collection = "daemon_sets" if is_daemon else _COLLECTIONS[type(item)]
         members = {_identity(member): member for member in (*getattr(self, collection), item)}
         return self.changed(**{collection: tuple(members[key] for key in sorted(members))})
+
+    def after_applies(self, time_s: float) -> "Scenario":
+        """The model as the `apply` events up to that second leave it."""
+        return reduce(Scenario.with_object, self.settings.applied(time_s), self)
 
     def changed(self, **fields: object) -> "Scenario":
         """A copy of the model with other values, and with nothing cached."""

@@ -7,6 +7,7 @@ from dryfit.model.base import Frozen
 
 Operator = Literal["In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte"]
 FloorPolicy = Literal["DoNotSchedule", "ScheduleAnyways", "UseUnavailable"]
+TAINT_EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 
 
 class Expression(Frozen):

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import UTC, datetime
 from fnmatch import fnmatchcase
+from math import inf
 from typing import Literal
 
 from dryfit.model.account import AccountLimits, CapacityReservation, Discount, Price
@@ -46,6 +47,10 @@ class KarpenterSettings(Frozen):
     @property
     def traits(self) -> Traits:
         return traits_of(self.version)
+
+    @property
+    def respects_preferences(self) -> bool:
+        return self.preference_policy == "Respect"
 
     @property
     def learns_capacity(self) -> bool:
@@ -173,7 +178,11 @@ class Settings(Frozen):
     reservations: tuple[CapacityReservation, ...] = ()
     demand: tuple[Demand, ...] = ()
     jobs: tuple[JobRunTime, ...] = ()
-    events: tuple[Event, ...] = ()
+    events: tuple[Event, ...] = ()  # `apply` events in order of time
+
+    def applied(self, until_s: float = inf) -> list[ClusterObject]:
+        """The objects of the `apply` events up to that second, in order."""
+        return [event.object for event in self.events if isinstance(event, Apply) and event.at_s <= until_s]
 
     def outages_at(self, at_s: float) -> list[Outage]:
         outages = (event.outage if isinstance(event, ZoneLoss) else event for event in self.events)

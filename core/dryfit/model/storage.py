@@ -11,7 +11,6 @@ class StorageClass(Named):
     provisioner: str = EBS_PROVISIONERS[0]
     volume_type: str = "gp3"
     is_default: bool = False
-    waits_for_consumer: bool = True
     allowed_topologies: tuple[tuple[Expression, ...], ...] = ()  # OR of ANDs
 
     @property

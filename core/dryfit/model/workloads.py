@@ -1,14 +1,22 @@
 """Workloads, and the objects that scale or protect them."""
 
 from collections.abc import Mapping
-from typing import Literal
+from typing import Literal, get_args
 
-from dryfit.model.base import Frozen, Named
+from dryfit.model.base import Frozen, Named, object_title
 from dryfit.model.pods import ClaimSpec, PodTemplate
 from dryfit.model.pools import CountOrPercent
 from dryfit.model.selectors import LabelSelector
 
-WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "Pod"]
+WorkloadKind = Literal["Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "ReplicaSet", "Pod"]
+WORKLOAD_KINDS: tuple[str, ...] = get_args(WorkloadKind)
+SCALABLE_KINDS = ("Deployment", "StatefulSet", "ReplicaSet")
+
+
+def pod_spec_path(kind: str) -> tuple[str | int, ...]:
+    """Where a manifest of this kind has its pods' spec."""
+    template = ("spec", "template", "spec")
+    return ("spec",) if kind == "Pod" else ("spec", "jobTemplate", *template) if kind == "CronJob" else template
 
 
 class Rollout(Frozen):
@@ -39,6 +47,10 @@ class Workload(Named):
     claim_templates: tuple[ClaimSpec, ...] = ()
     deletes_claims_when_scaled: bool = False
     job: JobSpec | None = None
+
+    @property
+    def title(self) -> str:
+        return object_title(self.kind, self.namespace, self.name)
 
 
 class ScalingPolicy(Frozen):

@@ -60,7 +60,7 @@ class ColdStart:
         self.supply = self._supply_with(nodes.values())
         self._pricer = Pricer(scenario, catalog)
         self._inherited = [(nodes[node.name], self._pricer.launch_of(node, self.supply)) for node in staying]
-        self._fleet = Fleet(Rulebook(respect_preferences=scenario.settings.karpenter.preference_policy == "Respect"))
+        self._fleet = Fleet(Rulebook(respect_preferences=scenario.settings.karpenter.respects_preferences))
         self._factory = NodeFactory(self._admission.daemons)
         self._requests: dict[tuple[Requirements, TypeSet], LaunchRequest] = {}
         self._launched: list[_Launched] = []

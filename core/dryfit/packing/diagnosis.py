@@ -15,7 +15,6 @@ from dryfit.packing.rules import Attempt, PodRules
 from dryfit.packing.supply import PoolSupply
 from dryfit.packing.topology import Placement, Rule
 
-_OFFERING_KEYS = (labels.ZONE, labels.ZONE_ID, labels.CAPACITY_TYPE)
 _DOMAINS_SHOWN = 8
 
 
@@ -82,10 +81,10 @@ class _Inquiry:
         # The pool's own requirements first, so that the pod's are blamed only for what they add.
         for key, requirement in (*self._pool.requirements.by_key.items(), *requirements.by_key.items()):
             left = types & index.passing(key, requirement)
-            if not left and key not in _OFFERING_KEYS:
+            if not left and key not in labels.OFFERING_KEYS:
                 before = types.bit_count()
                 return replace(self._blank, cause=Cause.NO_TYPE, key=key, wanted=str(requirement), available=before)
-            types = types if key in _OFFERING_KEYS else left
+            types = types if key in labels.OFFERING_KEYS else left
         if not (left := types & self._pool.types_in_groups()):
             wanted = " or ".join(group.name for group in self._pool.pool.requirement_groups)
             before = types.bit_count()
@@ -101,7 +100,7 @@ class _Inquiry:
                 return self._too_large(types, resource, 0)
             types = left
         if not (offered := types & self._pool.types_for(requirements)):
-            named = [f"{key} {requirements.get(key)}" for key in _OFFERING_KEYS if key in requirements.by_key]
+            named = [f"{key} {requirements.get(key)}" for key in labels.OFFERING_KEYS if key in requirements.by_key]
             wanted = " and ".join(named) or "any zone and capacity type"
             return replace(self._blank, cause=Cause.NO_OFFERING, wanted=wanted, available=types.bit_count())
         return self._floors(requirements, offered) or self._limits(requirements, offered)

@@ -3,17 +3,17 @@
 from collections.abc import Iterable, Mapping
 
 from dryfit.model import labels
+from dryfit.model.labels import TENANCIES
 from dryfit.model.quantities import PODS
 from dryfit.model.requirements import Requirement, Requirements
-from dryfit.model.selectors import Taint, first_untolerated
+from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
 from dryfit.model.state import NodeState
 from dryfit.packing.fleet import Node, daemon_requests
 from dryfit.packing.launch import Launch
 from dryfit.packing.offers import Offering
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, required_alternatives
 from dryfit.packing.supply import PoolSupply
-from dryfit.packing.type_index import TENANCIES
 
 
 def node_labels(pool: PoolSupply, requirements: Requirements, offering: Offering) -> dict[str, str]:
@@ -51,7 +51,7 @@ def daemons_on(
     return tuple(
         daemon
         for daemon in daemons
-        if not first_untolerated(taints, (*daemon.template.tolerations, TOLERATES_PREFERENCE))
+        if not barring_taint(taints, daemon.template)
         and any(wanted.accepts(node_labels) for wanted in required_alternatives(daemon.template))
     )
 

@@ -93,3 +93,7 @@ def offerings_hit(outages: Iterable[Outage], catalog: Catalog, market: Market) -
 
 def _globbed(names: Sequence[str], globs: Sequence[str]) -> Mask:
     return np.array([matches_any(name, globs) for name in names], dtype=np.bool_)
+
+
+def offerings_in(mask: Mask) -> list[Offering]:
+    return [Offering(*indices) for indices in np.argwhere(mask).tolist()]

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from dryfit.model.pods import NodePreference, PodAffinityTerm, PodTemplate, Spread
-from dryfit.model.requirements import Requirements
 from dryfit.model.selectors import Expression, Toleration
-
-TOLERATES_PREFERENCE = Toleration(operator="Exists", effect="PreferNoSchedule")
+from dryfit.packing.suiting import TOLERATES_PREFERENCE
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,11 +19,6 @@ class Wishes:
     spreads: tuple[Spread, ...]
     tolerations: tuple[Toleration, ...]
     dropped: str = ""  # the field that was given up last
-
-
-def required_alternatives(template: PodTemplate) -> list[Requirements]:
-    """A node suits the pod if it passes any of these."""
-    return [Requirements.of(term, template.node_selector) for term in template.required_node_terms or ((),)]
 
 
 def relaxations(template: PodTemplate, *, respect_preferences: bool) -> Iterator[Wishes]:

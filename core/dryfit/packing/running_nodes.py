@@ -27,7 +27,7 @@ def daemons_for(node: Node | RunningNode, daemons: Iterable[Shape]) -> tuple[Sha
     """Fargate runs none. A node that is being drained keeps those it has."""
     if node.labels[labels.INSTANCE_TYPE] == FARGATE:
         return ()
-    taints: tuple[Taint, ...] = tuple(taint for taint in node.taints if taint.key != "karpenter.sh/disrupted")
+    taints: tuple[Taint, ...] = tuple(taint for taint in node.taints if taint.key != labels.DISRUPTED)
     return daemons_on(node.labels, taints, daemons)
 
 
@@ -93,7 +93,7 @@ class Pricer:
             f"the catalog has no price for {name} (nodes: {count}), so it is estimated from {basis}"
             for (name, basis), count in guesses.items()
         )
-        others = catalog_warnings(self._scenario.model_copy(update={"settings": stated}), self._catalog)
+        others = catalog_warnings(self._scenario.changed(settings=stated), self._catalog)
         return *others, *(Problem(object="Node", cause=cause) for cause in causes)
 
     def _is_priced(self, name: str) -> bool:

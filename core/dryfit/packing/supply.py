@@ -18,7 +18,7 @@ from dryfit.model.settings import KarpenterSettings
 from dryfit.model.shapes import Shape
 from dryfit.packing.masks import TypeSet, to_indices, to_set
 from dryfit.packing.offers import Offering, Offers
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, required_alternatives
 from dryfit.packing.type_index import TypeIndex
 
 # Stands for a claim's hostname, which no selector can name in advance.
@@ -98,7 +98,7 @@ class PoolSupply:
         return index.resized(replace(index.sizes, allocatable=left))
 
     def _may_run(self, daemon: Shape) -> bool:
-        if first_untolerated(self.pool.taints, (*daemon.template.tolerations, TOLERATES_PREFERENCE)):
+        if barring_taint(self.pool.taints, daemon.template):
             return False
         # Karpenter sums the overhead before the claim has a hostname.
         unnamed = Requirements.of(self.pool.requirements, self.labels)

@@ -9,11 +9,10 @@ import numpy as np
 
 from dryfit.catalog import Market, Sizes
 from dryfit.model import labels
+from dryfit.model.labels import TENANCIES
 from dryfit.model.quantities import Resources
 from dryfit.model.requirements import Requirement, Requirements
 from dryfit.packing.masks import Ladder, TypeSet, sets_by_value, to_set
-
-TENANCIES = ("default", "dedicated")
 
 
 class TypeIndex:

@@ -7,7 +7,6 @@ import numpy as np
 
 from dryfit.catalog.columns import Mask
 from dryfit.model.settings import Settings
-from dryfit.packing.offers import Offering
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.journal import Limit, Subnet, VcpuLimit
@@ -63,7 +62,3 @@ class Account:
         for limit, covered in self._covered.items():
             if isinstance(limit, VcpuLimit) and covered[offering]:
                 cluster.journal.use(limit, sign * cluster.catalog.vcpus.item(offering.type_index), cluster.clock.now_s)
-
-
-def offerings_in(mask: Mask) -> list[Offering]:
-    return [Offering(*indices) for indices in np.argwhere(mask).tolist()]

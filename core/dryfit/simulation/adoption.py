@@ -82,7 +82,7 @@ class Adoption:
         life_s = born_of.expire_after_s
         as_it_is = {
             "expire_after_s": None if life_s is None else max(0.0, life_s - node.age_s),
-            "annotations": {"karpenter.sh/do-not-disrupt": "true"} if node.do_not_disrupt else {},
+            "annotations": {labels.DO_NOT_DISRUPT: "true"} if node.do_not_disrupt else {},
         }
         return Inherited(
             node.name,

@@ -13,8 +13,8 @@ from dryfit.model import labels
 from dryfit.model.settings import Interruption, Outage, ZoneLoss, matches_any
 from dryfit.packing.fleet import NO_LIMIT
 from dryfit.packing.launch import LaunchRequest
-from dryfit.packing.offers import Offering, offerings_hit
-from dryfit.simulation.account import Account, offerings_in
+from dryfit.packing.offers import Offering, offerings_hit, offerings_in
+from dryfit.simulation.account import Account
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Turn
 from dryfit.simulation.cluster import Cluster

@@ -46,7 +46,7 @@ class Cluster:
         self.instances: list[Instance] = []  # all that were launched
         self.live: dict[Instance, None] = {}  # those not terminated, oldest first
         self.closed: dict[Instance, None] = {}  # those of them that are marked for deletion
-        self.fleet = Fleet(Rulebook(respect_preferences=self.settings.karpenter.preference_policy == "Respect"))
+        self.fleet = Fleet(Rulebook(respect_preferences=self.settings.karpenter.respects_preferences))
         self.daemons: tuple[Shape, ...] = ()
         self.pending: dict[Shape, dict[Pod, None]] = {}  # oldest first; no shape is without pods
         self.preempting: dict[Pod, Instance] = {}  # pending pods that wait for their victims to go

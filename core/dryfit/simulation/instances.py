@@ -64,3 +64,6 @@ class Instance(Node):
     residents: dict[Pod, None] = field(default_factory=dict)  # bound and not terminating, oldest first
     terminating: dict[Pod, None] = field(default_factory=dict)
     revision: int = 0  # counts changes to its pods
+
+    def daemons_at(self, time_s: float) -> tuple[Shape, ...]:
+        return next(daemons for from_s, daemons in reversed(self.daemon_history) if from_s <= time_s)

@@ -11,8 +11,6 @@ from dryfit.simulation.hardware import Hardware
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.pods import Pod
 
-_MANY_NODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
-
 
 @dataclass(slots=True)
 class _Attachments:
@@ -140,6 +138,6 @@ class Kubelet:
 
     def _attaches_to_many(self, shared_claim: str) -> bool:
         return any(
-            f"{claim.namespace}/{claim.name}" == shared_claim and _MANY_NODES.intersection(claim.spec.access_modes)
+            f"{claim.namespace}/{claim.name}" == shared_claim and claim.spec.mounts_on_many_nodes
             for claim in self._cluster.scenario.volume_claims
         )

@@ -4,6 +4,9 @@ from array import array
 from enum import IntEnum
 from math import inf
 
+import numpy as np
+
+from dryfit.catalog.columns import Floats, Mask
 from dryfit.model.shapes import Shape
 
 Pod = int  # a row
@@ -63,6 +66,14 @@ class PodTable:
 
     def shape_of(self, pod: Pod) -> Shape:
         return self.shapes[self.shape[pod]]
+
+    def of_workload(self, key: str) -> Mask:
+        by_shape = np.array([shape.workload == key for shape in self.shapes], dtype=np.bool_)
+        return by_shape[np.asarray(self.shape, dtype=np.int32)]
+
+    def pending_until_s(self) -> Floats:
+        until_s: Floats = np.minimum(self.bound_s, self.ending_s)
+        return until_s
 
     def is_ready(self, pod: Pod) -> bool:
         return self.started_s[pod] < inf and self.ending_s[pod] == inf

@@ -2,6 +2,7 @@
 
 from math import inf
 
+from dryfit.model.labels import DISRUPTED
 from dryfit.model.selectors import Taint, first_untolerated
 from dryfit.model.settings import ClusterObject
 from dryfit.model.shapes import Shape
@@ -9,7 +10,7 @@ from dryfit.model.workloads import DisruptionBudget
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.pods import Pod
 
-_DISRUPTED = (Taint(key="karpenter.sh/disrupted"),)
+_DISRUPTED = (Taint(key=DISRUPTED),)
 
 
 class Cover:

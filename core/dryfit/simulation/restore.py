@@ -9,7 +9,6 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import NO_LIMIT
 from dryfit.packing.supply import Supply
@@ -80,9 +79,8 @@ def _with_beliefs(run: Run, cluster: Cluster) -> Moment:
 def _empty_cluster_at(run: Run, time_s: float) -> Cluster:
     cluster = Cluster(run.scenario, run.catalog)
     cluster.clock.now_s = time_s
-    for event in run.scenario.settings.events:
-        if isinstance(event, Apply) and event.at_s <= time_s:
-            cluster.apply(event.object)
+    for item in run.scenario.settings.applied(time_s):
+        cluster.apply(item)
     cluster.journal.workloads = run.journal.workloads
     cluster.journal.desired = defaultdict(Series, run.journal.desired)
     cluster.set_daemons(run.journal.daemons.at(time_s, ()))
@@ -113,7 +111,7 @@ def _as_it_was(instance: Instance, number: int, time_s: float) -> Instance:
         capacity=instance.capacity if is_ready else instance.expected_capacity,
         allocatable=instance.allocatable if is_ready else instance.expected_allocatable,
         volume_slots=instance.volume_slots if is_ready else NO_LIMIT,
-        daemons=[daemons for at_s, daemons in instance.daemon_history if at_s <= time_s][-1],
+        daemons=instance.daemons_at(time_s),
         is_initialized=is_ready,
         is_open=True,
         closed_s=inf,

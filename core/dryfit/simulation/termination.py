@@ -3,6 +3,7 @@
 from functools import partial
 from math import inf
 
+from dryfit.model.policies import SYSTEM_PRIORITIES
 from dryfit.simulation.clock import Alarm, Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Death, Instance
@@ -11,7 +12,6 @@ from dryfit.simulation.protection import Protection
 
 MIN_DRAIN_S = 5
 _EVICTION_RETRY_S = 1
-_CRITICAL_CLASSES = ("system-cluster-critical", "system-node-critical")
 
 
 class Terminator:
@@ -80,4 +80,4 @@ class Terminator:
 
     def _is_critical(self, pod: Pod) -> bool:
         """Those go once the others have gone."""
-        return self._cluster.pods.shape_of(pod).template.priority_class in _CRITICAL_CLASSES
+        return self._cluster.pods.shape_of(pod).template.priority_class in SYSTEM_PRIORITIES

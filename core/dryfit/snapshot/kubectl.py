@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 
 from dryfit.formats.documents import Fields
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, input_error
 
 DISCOVERY_TIMEOUT_S = 120
 LIST_TIMEOUT_S = 600
@@ -69,12 +69,12 @@ class Kubectl:
             return [dict(item) for item in json.loads(reply.stdout)["items"]]
         except (ValueError, KeyError, TypeError):
             cause = f"`kubectl get {resource}` printed something other than a JSON list"
-            raise failure(cause, "if kubectl is a wrapper script, have it print its own text to stderr") from None
+            raise input_error(cause, "if kubectl is a wrapper script, have it print its own text to stderr") from None
 
     def _run(self, arguments: list[str], timeout_s: float) -> subprocess.CompletedProcess[bytes]:
         program = shutil.which("kubectl")
         if program is None:
-            raise failure("kubectl is not on PATH", "install it, or run this where you use kubectl")
+            raise input_error("kubectl is not on PATH", "install it, or run this where you use kubectl")
         context = [] if self.context is None else [f"--context={self.context}"]
         try:
             # Not --request-timeout: with it, a kubectl inside a pod no longer finds its own cluster.
@@ -83,13 +83,9 @@ class Kubectl:
             )
         except subprocess.TimeoutExpired:
             cause = f"`kubectl {' '.join(arguments)}` gave no answer in {timeout_s:g} s"
-            raise failure(cause, "run it yourself, to see whether it waits for the network or a sign-in") from None
+            raise input_error(cause, "run it yourself, to see whether it waits for the network or a sign-in") from None
         except OSError as error:
-            raise failure(f"{program} cannot be run: {error.strerror}", "install kubectl again") from None
-
-
-def failure(cause: str, fix: str) -> InputError:
-    return InputError([Problem(severity="error", cause=cause, fix=fix)])
+            raise input_error(f"{program} cannot be run: {error.strerror}", "install kubectl again") from None
 
 
 def _said(reply: subprocess.CompletedProcess[bytes]) -> str:
@@ -104,4 +100,4 @@ def _explained(said: str) -> InputError:
         ((cause, fix) for pattern, cause, fix in _FAILURES if re.search(pattern, said)),
         ("kubectl failed", "check that `kubectl get nodes` works"),
     )
-    return failure(f"{cause} (kubectl says: {said})", fix)
+    return input_error(f"{cause} (kubectl says: {said})", fix)

@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from dryfit.formats.limits import MAX_BYTES
-from dryfit.model.problems import InputError, Problem
-from dryfit.snapshot.kubectl import Kubectl, NotListedError, failure
+from dryfit.model.problems import InputError, Problem, input_error
+from dryfit.snapshot.kubectl import Kubectl, NotListedError
 from dryfit.snapshot.resources import RESOURCES, Resource
 from dryfit.snapshot.scrubbing import scrubbed
 
@@ -42,7 +42,7 @@ def take_snapshot(context: str | None = None, progress: Callable[[float], None] 
     """Reads kubectl's current cluster, or that of `context`. Raises InputError if there is nothing to be had."""
     if context is not None and not context.strip():
         # An unset shell variable, most likely, and kubectl would take the current cluster for it.
-        raise failure("the context is empty", "name one, or leave out --context to read the current cluster")
+        raise input_error("the context is empty", "name one, or leave out --context to read the current cluster")
     kubectl = Kubectl(context)
     served = kubectl.served()
     wanted = [each for each in RESOURCES if each.name in served]
@@ -59,7 +59,7 @@ def take_snapshot(context: str | None = None, progress: Callable[[float], None] 
             progress((index + 1) / len(wanted))
     if not lines:
         fix = "use a context that may list these kinds in all namespaces"
-        raise InputError([*warnings, *failure("nothing could be read from the cluster", fix).problems])
+        raise InputError([*warnings, *input_error("nothing could be read from the cluster", fix).problems])
     text = '{"apiVersion":"v1","kind":"List","items":[\n' + ",\n".join(lines) + "\n]}\n"
     if len(text) > MAX_BYTES:
         cause = f"the snapshot is larger than the {MAX_BYTES >> 20} MB that dryfit reads"

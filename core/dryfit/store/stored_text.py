@@ -13,7 +13,7 @@ from dryfit.formats.patches import is_same
 from dryfit.formats.redaction import COPIES, DATA_KINDS, redact
 from dryfit.formats.syntax import parse
 from dryfit.formats.yaml_out import to_yaml
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, Problem, input_error
 from dryfit.store.records import StoreError
 
 FORMAT_VERSION = 1
@@ -34,7 +34,7 @@ def to_stored(text: str) -> str:
     try:
         wanted = [_redacted(document.value) for document in documents]
     except ParseError as error:
-        raise InputError([Problem(severity="error", file=_TEXT_NAME, cause=error.cause)]) from None
+        raise input_error(error.cause, file=_TEXT_NAME) from None
     changed = [
         (document, value)
         for document, value in zip(documents, wanted, strict=True)

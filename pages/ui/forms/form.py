@@ -4,11 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import streamlit as st
 
-from dryfit.advice.forms.fields import Field, entries_at, removal, text_of, value_at
+from dryfit.advice.forms.fields import Field, removal, text_of
 from dryfit.advice.forms.grids import Grid
 from dryfit.advice.forms.objects import Item, with_yaml, yaml_of
 from dryfit.advice.forms.parts import Adder, Card, Form, Part, explanation, places, problems_by_key
 from dryfit.formats.editing import Append, Remove
+from dryfit.formats.unchecked import entries_at, value_at
 from dryfit.model.problems import Problem
 from pages.ui import session, widgets
 from pages.ui.forms import writing

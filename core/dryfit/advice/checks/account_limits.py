@@ -43,7 +43,7 @@ def _find(run: Run) -> Iterator[Finding]:
 def _kept_pending(run: Run, refused: list[RefusedLaunch]) -> list[Pod]:
     """The pods that a failed launch was for, and that then waited unduly long."""
     pods = run.pods
-    created_s, left_s = np.asarray(pods.created_s), np.minimum(pods.bound_s, pods.ending_s)
+    created_s, left_s = np.asarray(pods.created_s), pods.pending_until_s()
     late = np.flatnonzero(left_s - created_s >= patience_s(run))
     is_kept = np.zeros(len(late), dtype=np.bool_)
     for each in refused:
@@ -123,7 +123,7 @@ def _raised_limits(run: Run) -> Iterator[Proposal]:
         free_ips=dict.fromkeys(settings.account.free_ips, _PLENTY),
     )
     roomy = settings.model_copy(update={"account": plenty})
-    free = simulate(run.scenario.model_copy(update={"settings": roomy}), run.catalog)
+    free = simulate(run.scenario.changed(settings=roomy), run.catalog)
     operations: list[Operation] = []
     changes = []
     for position, (limit, unbounded) in enumerate(zip(limits_of(settings), limits_of(roomy), strict=True)):

@@ -8,7 +8,7 @@ from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.patches import pod_patch, pod_spec_of
 from dryfit.advice.reasons import explain
 from dryfit.advice.refused import Refused, lasting_refusals
-from dryfit.advice.wording import counted, listed
+from dryfit.advice.wording import capitalised, counted, listed
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_scenario
 from dryfit.model.problems import InputError
 from dryfit.model.quantities import CPU, MEMORY, MIB, format_amount
@@ -34,7 +34,7 @@ def find(run: Run) -> Iterator[Finding]:
         yield Finding(
             CODE,
             "warning" if refused.was_admitted else "error",
-            f"{workload.kind} {workload.namespace}/{workload.name}",
+            workload.title,
             f"The API server refuses {what}, so nothing is pending and no node comes. {why.sentence} {why.remedy}",
             run,
             pods=max(1, refused.missing),
@@ -60,7 +60,7 @@ def propose(finding: Finding) -> Iterator[Proposal]:
     if steps:
         title = listed([words for words, _ in steps])
         note = "This gets the pods admitted. Check that the values suit the application and the namespace's policy."
-        yield Proposal(title[0].upper() + title[1:], tuple(patch for _, patch in steps), note)
+        yield Proposal(capitalised(title), tuple(patch for _, patch in steps), note)
 
 
 def _step(scenario: Scenario, workload: Workload, r: Refusal) -> Step | None:

@@ -9,12 +9,13 @@ from dryfit.advice.expiry import WAVE_S, Wave, expiry_waves
 from dryfit.advice.finding import Check, Finding, Proposal, Severity
 from dryfit.advice.holds import Hold, holds_at_end
 from dryfit.advice.patches import TEMPLATE_SPEC, pool_patch, scenario_patch
-from dryfit.advice.placement_patches import title_of, without_annotation
+from dryfit.advice.placement_patches import without_annotation
+from dryfit.advice.run_end import final_pools, workload_of
 from dryfit.advice.staying import explain_blocker
-from dryfit.advice.stranded import final_pools, workload_of
 from dryfit.advice.wording import counted, dollars, elapsed, listed
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set
 from dryfit.model.base import Named, Source
+from dryfit.model.labels import DO_NOT_DISRUPT
 from dryfit.model.pools import NodePool
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation import Run
@@ -25,7 +26,6 @@ _LEAST_SAVING_SHARE = 0.02  # of what all nodes cost
 _FEWEST_EXPIRED, _FEWEST_DUE = 3, 10
 _DISRUPTION = ("spec", "disruption")
 _BUDGETS = (*_DISRUPTION, "budgets")
-_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
 
 def _find(run: Run) -> Iterator[Finding]:
@@ -41,7 +41,7 @@ def _find(run: Run) -> Iterator[Finding]:
 def _owner(run: Run, hold: Hold) -> tuple[str, Named | None]:
     if hold.blocker.block is Block.DO_NOT_DISRUPT:
         workload = workload_of(run, hold.owner)
-        return title_of(workload), workload
+        return workload.title, workload
     if hold.blocker.block is Block.PDB:
         budgets = (b for b in run.scenario.disruption_budgets if f"{b.namespace}/{b.name}" == hold.owner)
         return f"PodDisruptionBudget {hold.owner}", next(budgets, None)
@@ -146,7 +146,7 @@ def _releases(run: Run, hold: Hold) -> Iterator[Proposal]:
     of_pools: dict[Block, tuple[str, Operation]] = {
         Block.NODE_ANNOTATION: (
             "Remove do-not-disrupt",
-            Remove(("spec", "template", "metadata", "annotations", _DO_NOT_DISRUPT)),
+            Remove(("spec", "template", "metadata", "annotations", DO_NOT_DISRUPT)),
         ),
         Block.NEVER: ("Set consolidateAfter to 5m", Set((*_DISRUPTION, "consolidateAfter"), "5m")),
         Block.NOT_EMPTY: (
@@ -158,7 +158,7 @@ def _releases(run: Run, hold: Hold) -> Iterator[Proposal]:
         title, operation = of_pools[block]
         yield Proposal(title, (pool_patch(hold.owner, operation),), note)
     elif block is Block.DO_NOT_DISRUPT:
-        patch = without_annotation(workload_of(run, hold.owner), _DO_NOT_DISRUPT)
+        patch = without_annotation(workload_of(run, hold.owner), DO_NOT_DISRUPT)
         yield Proposal("Remove do-not-disrupt", (patch,), f"Only if they can bear it: {note.lower()}")
     elif block is Block.PDB:
         namespace, _, name = hold.owner.partition("/")

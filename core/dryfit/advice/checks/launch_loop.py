@@ -30,7 +30,7 @@ def _find(run: Run) -> Iterator[Finding]:
             key = futile.shape.workload
             workload, (story, usd_per_month) = run.journal.workloads[key], _story(run, futile.nodes)
             message = f"Karpenter launches node after node for a pod that lands on none: {_cause(futile)}. {story}"
-            title = f"{workload.kind} {key}"
+            title = workload.title
             yield Finding(CODE, "error", title, message, run, futile.pods, usd_per_month, workload.source, futile)
     for flap in flapping(run):
         last, (story, usd_per_month) = flap.nodes[-1], _story(run, flap.nodes)

@@ -6,12 +6,14 @@ from typing import NamedTuple
 
 from dryfit.advice.claim_variety import Variety, types_unpacked, variety_sent
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.floors import floors_of, pool_body, written_requirements
+from dryfit.advice.floors import floors_of
 from dryfit.advice.hindsight import Hindsight
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
+from dryfit.advice.pool_manifests import pool_body
 from dryfit.advice.widening import widening_proposals
 from dryfit.advice.wording import counted
 from dryfit.formats.editing import Append, Operation, Set
+from dryfit.formats.unchecked import placed_mappings
 from dryfit.model import labels
 from dryfit.packing.offers import SPOT_INDEX
 from dryfit.simulation import Run
@@ -70,7 +72,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
         return
     on_types = (
         path
-        for path, entry in written_requirements(body)
+        for path, entry in placed_mappings(body, REQUIREMENTS)
         if labels.stable_key(str(entry.get("key"))) == labels.INSTANCE_TYPE
     )
     path = next(on_types, None)

@@ -50,7 +50,7 @@ def _overestimate(run: Run, futile: FutileLaunches) -> Finding:
     return Finding(
         "memory-overestimate",
         "error" if futile.pods_left or not learns else "warning",
-        f"{workload.kind} {key}",
+        workload.title,
         message,
         run,
         pods=futile.pods,
@@ -72,7 +72,7 @@ def _underestimate(run: Run, found: Underestimate) -> Finding:
         f"expects only {estimated} at vmMemoryOverheadPercent "
         f"{scenario.settings.karpenter.vm_memory_overhead_percent:g}. So it launches none, and never learns better."
     )
-    title = f"{workload.kind} {key}"
+    title = workload.title
     return Finding("memory-underestimate", "error", title, message, run, found.pods, 0.0, workload.source, found)
 
 

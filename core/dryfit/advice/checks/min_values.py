@@ -5,11 +5,12 @@ from collections.abc import Iterator, Mapping
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.floor_export import best_effort_proposal, fallback_proposal
 from dryfit.advice.floor_misses import Misses, floor_misses
-from dryfit.advice.floors import pool_body, written_requirements
-from dryfit.advice.patches import pool_patch
+from dryfit.advice.patches import REQUIREMENTS, pool_patch
+from dryfit.advice.pool_manifests import pool_body
 from dryfit.advice.widening import widening_proposals
 from dryfit.advice.wording import counted, dollars, elapsed, listed, number
 from dryfit.formats.editing import Set
+from dryfit.formats.unchecked import placed_mappings
 from dryfit.model.base import Source
 from dryfit.model.labels import stable_key
 from dryfit.model.refusals import Cause, Refusal
@@ -80,7 +81,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
     yield from widening_proposals(scenario, finding.run.catalog, name)
     lowered = [
         Set((*path, "minValues"), met[key])
-        for path, entry in written_requirements(body)
+        for path, entry in placed_mappings(body, REQUIREMENTS)
         if "minValues" in entry and (key := stable_key(str(entry.get("key")))) in met
     ]
     if lowered:

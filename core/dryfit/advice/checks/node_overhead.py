@@ -7,7 +7,6 @@ import numpy as np
 
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.patches import REQUIREMENTS, TEMPLATE_SPEC, pool_patch, scenario_patch
-from dryfit.advice.placement_patches import title_of
 from dryfit.advice.totals import total_requested
 from dryfit.advice.wording import counted, dollars, listed, percent, quantity
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set, patch_scenario
@@ -28,8 +27,12 @@ _FEWEST_SMALL_NODES = 3  # fewer cannot be traded for larger ones
 _STRANDED_SHARE = 0.4
 _SAMPLES = 96
 _PREFIX_DELEGATION_PODS = 110
-_CPUS = labels.AWS_PREFIX + "instance-cpu"
-_SIZE_KEYS = (_CPUS, labels.AWS_PREFIX + "instance-size", labels.AWS_PREFIX + "instance-memory", labels.INSTANCE_TYPE)
+_SIZE_KEYS = (
+    labels.INSTANCE_CPU,
+    labels.AWS_PREFIX + "instance-size",
+    labels.AWS_PREFIX + "instance-memory",
+    labels.INSTANCE_TYPE,
+)
 
 
 def _find(run: Run) -> Iterator[Finding]:
@@ -120,7 +123,7 @@ def _unfit_daemons(run: Run) -> Iterator[Finding]:
             f"({node.labels[labels.INSTANCE_TYPE]}). {cause}, and Karpenter launches no node for a DaemonSet's pod. "
             "Replace those nodes, or give the DaemonSet a priority that lets it preempt."
         )
-        title = title_of(spec) if spec else f"DaemonSet {daemon.namespace}/{name}"
+        title = spec.title if spec else f"DaemonSet {daemon.namespace}/{name}"
         source = spec.source if spec else Source()
         yield Finding(
             "daemonset-does-not-fit", "error" if lasting else "warning", title, message, run, count, 0, source
@@ -160,7 +163,7 @@ def _larger_nodes(run: Run, pool: NodePool, nodes: list[NodeState], factor: int)
     if families := sorted({name.partition(".")[0] for values in named for name in values}):
         operations.append(Append(REQUIREMENTS, {"key": labels.INSTANCE_FAMILY, "operator": "In", "values": families}))
     sizes = [str(cpus), str(2 * cpus)]
-    operations.append(Append(REQUIREMENTS, {"key": _CPUS, "operator": "In", "values": sizes}))
+    operations.append(Append(REQUIREMENTS, {"key": labels.INSTANCE_CPU, "operator": "In", "values": sizes}))
     note = "It takes the place of the pool's size requirements. Existing nodes drift, and are replaced."
     return Proposal(f"Use nodes of {cpus} or {2 * cpus} CPUs", (pool_patch(pool, *operations),), note)
 

@@ -6,13 +6,14 @@ from dryfit.advice.checks import checks_by_code
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.nearest_miss import NearMiss, nearest_misses
 from dryfit.advice.patches import pod_patch, pool_patch
-from dryfit.advice.placement_patches import PREFERRED, REQUIRED, allowing, title_of
+from dryfit.advice.placement_patches import allowing
 from dryfit.advice.reasons import explain
-from dryfit.advice.stranded import Stranded, final_supply, stranded_pods
-from dryfit.advice.wording import counted, elapsed, listed
+from dryfit.advice.run_end import final_supply
+from dryfit.advice.stranded import Stranded, stranded_pods
+from dryfit.advice.wording import capitalised, counted, elapsed, listed
 from dryfit.formats.editing import Append, Operation, Remove, Set
 from dryfit.model import labels
-from dryfit.model.pods import PodAffinityTerm
+from dryfit.model.pods import PREFERRED, REQUIRED, PodAffinityTerm
 from dryfit.model.quantities import MEMORY
 from dryfit.model.refusals import Cause
 from dryfit.packing.packer import Pass
@@ -37,9 +38,7 @@ def _find(run: Run) -> Iterator[Finding]:
             code, cause, misses = _diagnose(run, supply, each)
             message = f"{counted(each.pods, 'pod')} pending from {elapsed(each.since_s)} to the end. {cause}"
             workload = each.workload
-            yield Finding(
-                code, "error", title_of(workload), message, run, each.pods, 0, workload.source, (each, misses)
-            )
+            yield Finding(code, "error", workload.title, message, run, each.pods, 0, workload.source, (each, misses))
 
 
 class _Errors(dict[str, set[str]]):
@@ -71,9 +70,7 @@ def _is_explained_elsewhere(run: Run, each: Stranded, errors: _Errors) -> bool:
         return bool(errors["min-values-unsatisfied"])
     if each.refusals:
         is_too_large = any(r.cause is Cause.TOO_LARGE and r.key == MEMORY for r in each.refusals)
-        return (
-            is_too_large and title_of(each.workload) in errors["memory-underestimate"] | errors["memory-overestimate"]
-        )
+        return is_too_large and each.workload.title in errors["memory-underestimate"] | errors["memory-overestimate"]
     later = [instance for instance in run.instances if instance.launched_s >= each.since_s]
     if len(later) >= _LAUNCHES_IN_A_LOOP and errors["launch-loop"]:
         return True
@@ -114,7 +111,7 @@ def _disagreement(run: Run, each: Stranded) -> str:
 def _propose(finding: Finding) -> Iterator[Proposal]:
     each, misses = finding.evidence
     for miss in misses:
-        title = miss.words[0].upper() + miss.words[1:]
+        title = capitalised(miss.words)
         yield Proposal(title, miss.patches, f"The pod then fits {miss.instance_type} in NodePool {miss.pool}.")
     if finding.code != "no-pool-fits":
         yield from _spread_proposals(finding.run, each)

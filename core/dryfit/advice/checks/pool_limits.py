@@ -8,7 +8,8 @@ import numpy as np
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.patches import pool_patch
 from dryfit.advice.reasons import explain
-from dryfit.advice.stranded import final_pools, patience_s, stranded_pods
+from dryfit.advice.run_end import final_pools
+from dryfit.advice.stranded import patience_s, stranded_pods
 from dryfit.advice.wording import counted, elapsed, listed
 from dryfit.formats.editing import Set
 from dryfit.model.quantities import GIB, NODES, counts_in_bytes, format_amount
@@ -55,8 +56,8 @@ def _longest_waits(run: Run) -> dict[str, tuple[Refusal, float, float]]:
 def _waiting(run: Run, workload: str, from_s: float, until_s: float) -> int:
     """The pods that waited unduly long within that stretch."""
     pods = run.pods
-    is_own = np.array([shape.workload == workload for shape in pods.shapes])[np.asarray(pods.shape)]
-    left_s = np.minimum(np.minimum(pods.bound_s, pods.ending_s), until_s)
+    is_own = pods.of_workload(workload)
+    left_s = np.minimum(pods.pending_until_s(), until_s)
     return int((is_own & (left_s - np.maximum(pods.created_s, from_s) >= patience_s(run))).sum())
 
 

@@ -10,11 +10,10 @@ from dryfit.advice.patches import pool_patch
 from dryfit.advice.pool_merge import merged_pools
 from dryfit.advice.wording import counted, dollars, listed
 from dryfit.formats.editing import Patch, Set, patch_scenario
-from dryfit.model.pools import NodePool
+from dryfit.model.pools import MAX_WEIGHT, NodePool
 from dryfit.simulation import Run
 
 CODE = "pool-overlap"
-_HEAVIEST = 100
 
 
 def _find(run: Run) -> Iterator[Finding]:
@@ -83,7 +82,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
 
 
 def _ahead(first: NodePool, rest: list[NodePool]) -> tuple[Patch, ...]:
-    weight = min(_HEAVIEST, max(pool.weight for pool in rest) + 1)
+    weight = min(MAX_WEIGHT, max(pool.weight for pool in rest) + 1)
     weights = {first.name: weight} | {pool.name: weight - 1 for pool in rest if pool.weight == weight}
     return tuple(pool_patch(name, Set(("spec", "weight"), each)) for name, each in weights.items())
 

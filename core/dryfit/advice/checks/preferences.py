@@ -6,9 +6,8 @@ import numpy as np
 
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.nearest_miss import nearest_misses
-from dryfit.advice.placement_patches import title_of
-from dryfit.advice.stranded import final_supply, workload_of
-from dryfit.advice.wording import counted, listed
+from dryfit.advice.run_end import final_supply, workload_of
+from dryfit.advice.wording import capitalised, counted, listed
 from dryfit.model.pods import PodTemplate
 from dryfit.model.requirements import Requirements
 from dryfit.simulation import Run
@@ -24,7 +23,7 @@ def _find(run: Run) -> Iterator[Finding]:
         message = f"To place its pods, Karpenter gave up {listed(wishes)}. A cluster reports that nowhere."
         pods = _on_other_nodes(run, key, workload.template) if field == "nodeAffinity" else 0
         message += f" At the end, other nodes hold {counted(pods, 'pod')}." if pods else ""
-        yield Finding(_CODE, "info", title_of(workload), message, run, pods, 0, workload.source, key)
+        yield Finding(_CODE, "info", workload.title, message, run, pods, 0, workload.source, key)
 
 
 def _wishes(template: PodTemplate, field: str) -> list[str]:
@@ -43,7 +42,7 @@ def _favourite(template: PodTemplate) -> Requirements:
 
 def _on_other_nodes(run: Run, key: str, template: PodTemplate) -> int:
     pods, wanted = run.pods, _favourite(template)
-    is_own = np.array([shape.workload == key for shape in pods.shapes])[np.asarray(pods.shape)]
+    is_own = pods.of_workload(key)
     nodes = np.asarray(pods.node)[is_own & np.isfinite(pods.bound_s) & np.isinf(pods.ending_s)]
     return sum(not wanted.accepts(run.instances[node].labels) for node in nodes.tolist())
 
@@ -56,7 +55,7 @@ def _propose(finding: Finding) -> Iterator[Proposal]:
         for miss in nearest_misses(final_supply(run), workload, shape, _favourite(workload.template))[:1]:
             if miss.changes:
                 note = f"The pods then get what they prefer, such as {miss.instance_type}."
-                yield Proposal(miss.words[0].upper() + miss.words[1:], miss.patches, note)
+                yield Proposal(capitalised(miss.words), miss.patches, note)
 
 
 CHECK = Check({_CODE: "Karpenter gave up a pod's preferred affinity or spread to place it."}, _find, _propose)

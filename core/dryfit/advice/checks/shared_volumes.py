@@ -6,13 +6,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from dryfit.advice.finding import Check, Finding
-from dryfit.advice.placement_patches import title_of
-from dryfit.advice.stranded import workload_of
+from dryfit.advice.run_end import workload_of
 from dryfit.advice.wording import counted
 from dryfit.simulation import Run
 
 _CODE = "volume-in-use"
-_MANY_NODES = frozenset({"ReadWriteMany", "ReadOnlyMany"})
 
 
 def _find(run: Run) -> Iterator[Finding]:
@@ -23,7 +21,7 @@ def _find(run: Run) -> Iterator[Finding]:
     if not stuck:
         return
     claims = run.scenario.volume_claims
-    shareable = {f"{c.namespace}/{c.name}" for c in claims if _MANY_NODES.intersection(c.spec.access_modes)}
+    shareable = {f"{c.namespace}/{c.name}" for c in claims if c.spec.mounts_on_many_nodes}
     holders = {
         volume.shared_claim: pods.node[pod]
         for pod in np.flatnonzero(alive & started).tolist()
@@ -44,7 +42,7 @@ def _find(run: Run) -> Iterator[Finding]:
             f"{run.instances[holders[held[key]]].name} has it. Give each replica its own claim, as a StatefulSet "
             "does, or run one replica with the Recreate strategy."
         )
-        yield Finding(_CODE, "error", title_of(workload), message, run, count, source=workload.source)
+        yield Finding(_CODE, "error", workload.title, message, run, count, source=workload.source)
 
 
 CHECK = Check({_CODE: "A pod cannot start, because its ReadWriteOnce volume is attached to another node."}, _find)

@@ -52,7 +52,7 @@ def _stuck(run: Run, key: str, crowded: list[Crowding]) -> Finding:
     return Finding(
         CODE,
         "error" if any(run.pods.started_s[pod] == inf for pod in pods) else "warning",
-        f"{workload.kind} {workload.namespace}/{workload.name}",
+        workload.title,
         f"{counted(len(pods), 'pod is', 'pods are')} bound but cannot attach a volume. Node {slots.node} "
         f"({slots.instance_type}) {cause}. A bound pod is not pending, so Karpenter launches no node for it.",
         run,

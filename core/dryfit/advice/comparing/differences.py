@@ -10,7 +10,6 @@ from dryfit.formats.yaml_out import to_yaml
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
 from dryfit.model.scenario import Scenario
-from dryfit.model.settings import Apply
 from dryfit.simulation import Run
 from dryfit.simulation.disruption.drift import drift_cause
 from dryfit.simulation.instances import Instance
@@ -42,9 +41,7 @@ def replaced_nodes(run: Run, changed: Scenario) -> list[Replaced]:
 
 
 def _pools_at(scenario: Scenario, time_s: float) -> dict[str, tuple[NodePool, NodeClass]]:
-    for event in scenario.settings.events:
-        if isinstance(event, Apply) and event.at_s <= time_s and isinstance(event.object, NodePool | NodeClass):
-            scenario = scenario.with_object(event.object)
+    scenario = scenario.after_applies(time_s)
     return {pool.name: (pool, scenario.node_class_of(pool)) for pool in scenario.pools}
 
 
@@ -60,10 +57,7 @@ def yaml_diff(before: Scenario, after: Scenario) -> str:
 
 
 def _bodies(scenario: Scenario) -> dict[str, Mapping[str, Any]]:
-    return {
-        "Scenario" if m.kind == "Scenario" else f"{m.kind} {'/'.join(filter(None, (m.namespace, m.name)))}": m.body
-        for m in scenario.manifests
-    }
+    return {"Scenario" if m.kind == "Scenario" else m.title: m.body for m in scenario.manifests}
 
 
 def _object_diff(title: str, old: Mapping[str, Any] | None, new: Mapping[str, Any] | None) -> Iterator[str]:

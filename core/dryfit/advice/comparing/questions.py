@@ -1,25 +1,25 @@
 """Common what-ifs, each as patches to a scenario."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from dryfit.advice.demand import demand_patches
-from dryfit.advice.patches import REQUIREMENTS, pool_patch, scenario_patch
+from dryfit.advice.patches import REQUIREMENTS, pool_patch, scenario_body, scenario_patch
 from dryfit.advice.planning import plan
 from dryfit.advice.pool_manifests import GROUPS
+from dryfit.advice.widening import TYPE_NAME
 from dryfit.advice.wording import elapsed
 from dryfit.catalog import Catalog
-from dryfit.formats.documents import Path
+from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set
+from dryfit.formats.unchecked import as_list, placed_mappings, value_at
 from dryfit.model import labels
 from dryfit.model.scenario import Scenario
+from dryfit.model.workloads import SCALABLE_KINDS
 
 _EVENTS: Path = ("spec", "events")
-_SCALED_KINDS = ("Deployment", "ReplicaSet", "StatefulSet")
-_TYPE_NAME = re.compile(r"([a-z]+)(\d+)([a-z-]*)(\..+)?")  # category, generation, variant, size
 _FIRST_GRAVITON_GENERATION = 6  # of the c, m and r families
 
 
@@ -49,13 +49,13 @@ def scaled_traffic(scenario: Scenario, factor: float) -> tuple[Patch, ...]:
     patches = [
         Patch(each.kind, each.namespace, each.name, (Set(("spec", "replicas"), round(factor * each.replicas)),))
         for each in scenario.workloads
-        if each.kind in _SCALED_KINDS and each.replicas
+        if each.kind in SCALABLE_KINDS and each.replicas
     ]
     scripted: list[Operation] = []
     for path, event in _events(scenario):
-        is_workload = _at(event, ("apply", "kind")) in _SCALED_KINDS
+        is_workload = value_at(event, ("apply", "kind")) in SCALABLE_KINDS
         place = ("apply", "spec", "replicas") if is_workload else ("scale", "replicas")
-        if str(replicas := _at(event, place)).isdecimal():
+        if str(replicas := value_at(event, place)).isdecimal():
             scripted.append(Set((*path, *place), round(factor * int(replicas))))
     return (*patches, *demand_patches(scenario, scaled), *_settings_patches(scripted))
 
@@ -93,7 +93,7 @@ def _allow_graviton(scenario: Scenario, catalog: Catalog) -> WhatIf:
 
     def operations(pool: Mapping[str, Any]) -> Iterator[Operation]:
         yield from _allowing(pool, labels.ARCH, lambda _: ["arm64"])
-        yield from _allowing(pool, labels.AWS_PREFIX + "instance-cpu-manufacturer", lambda _: ["aws"])
+        yield from _allowing(pool, labels.CPU_MANUFACTURER, lambda _: ["aws"])
         yield from _allowing(pool, labels.INSTANCE_FAMILY, lambda named: _graviton_twins(named, families), lists=True)
         yield from _allowing(pool, labels.INSTANCE_TYPE, lambda named: _graviton_twins(named, types), lists=True)
 
@@ -104,7 +104,7 @@ def _allow_graviton(scenario: Scenario, catalog: Catalog) -> WhatIf:
 
 def _stop_consolidation(scenario: Scenario, _: Catalog) -> WhatIf:
     path = ("spec", "disruption", "consolidateAfter")
-    patches = _pool_patches(scenario, lambda pool: [] if _at(pool, path) == "Never" else [Set(path, "Never")])
+    patches = _pool_patches(scenario, lambda pool: [] if value_at(pool, path) == "Never" else [Set(path, "Never")])
     note = "Every NodePool has consolidateAfter: Never, so even empty nodes stay."
     return WhatIf(patches, note if patches else "No NodePool consolidates.")
 
@@ -122,7 +122,7 @@ QUESTIONS = {
 def _graviton_twins(names: list[str], known: set[str]) -> list[str]:
     """For each type or family, the Graviton one of its category, size and local disks, nearest in generation."""
     twins = []
-    for own in filter(None, map(_TYPE_NAME.fullmatch, names)):
+    for own in filter(None, map(TYPE_NAME.fullmatch, names)):
         category, variant, size = own[1], "gd" if "d" in own[3] else "g", own[4] or ""
         generations = sorted(range(_FIRST_GRAVITON_GENERATION, 10), key=lambda each: abs(each - int(own[2])))
         candidates = [f"t4g{size}"] if category == "t" else [f"{category}{g}{variant}{size}" for g in generations]
@@ -134,12 +134,11 @@ def _allowing(
     pool: Mapping[str, Any], key: str, wanted: Callable[[list[str]], list[str]], *, lists: bool = False
 ) -> Iterator[Operation]:
     """Lets each requirement on `key` accept what `wanted` gives for its values. `lists`: leave exclusions alone."""
-    holders = [REQUIREMENTS, *((*path, "requirements") for path, _ in _entries(pool, GROUPS))]
-    for path, entry in (each for holder in holders for each in _entries(pool, holder)):
+    holders = [REQUIREMENTS, *((*path, "requirements") for path, _ in placed_mappings(pool, GROUPS))]
+    for path, entry in (each for holder in holders for each in placed_mappings(pool, holder)):
         if labels.stable_key(str(entry.get("key"))) != key:
             continue
-        written = entry.get("values")
-        values = [str(value) for value in (written if isinstance(written, list) else [written])]
+        values = [str(value) for value in as_list(entry.get("values"))]
         if entry.get("operator") == "In":
             yield from (Append((*path, "values"), value) for value in wanted(values) if value not in values)
         elif entry.get("operator") == "NotIn" and not lists:
@@ -159,7 +158,7 @@ def _pool_patches(
     scripted = [
         replace(operation, path=(*path, "apply", *operation.path))
         for path, event in _events(scenario)
-        if _at(event, ("apply", "kind")) == "NodePool"
+        if value_at(event, ("apply", "kind")) == "NodePool"
         for operation in operations(event["apply"])
     ]
     patches = (pool_patch(name, *each) for name, each in changes.items() if each)
@@ -174,22 +173,5 @@ def _halfway(scenario: Scenario) -> str:
     return elapsed(scenario.settings.duration_s / 2)
 
 
-def _events(scenario: Scenario) -> list[tuple[Path, Mapping[str, Any]]]:
-    documents = (m for m in scenario.manifests if m.kind == "Scenario" and m.source == scenario.settings.source)
-    return next((_entries(each.body, _EVENTS) for each in documents), [])
-
-
-def _entries(body: Mapping[str, Any], path: Path) -> list[tuple[Path, Mapping[str, Any]]]:
-    """A lone entry is read as a list of one."""
-    found = _at(body, path)
-    numbered = enumerate(found if isinstance(found, list) else [found])
-    return [((*path, position), entry) for position, entry in numbered if isinstance(entry, Mapping)]
-
-
-def _at(node: Any, path: Path) -> Any:
-    for step in path:
-        if isinstance(step, int):
-            node = node[step] if isinstance(node, list) else node
-        else:
-            node = node.get(step) if isinstance(node, Mapping) else None
-    return node
+def _events(scenario: Scenario) -> list[tuple[Path, Fields]]:
+    return placed_mappings(scenario_body(scenario), _EVENTS)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from dryfit.advice.finding import Finding
 from dryfit.advice.planning import Plan
 from dryfit.advice.review import findings
-from dryfit.advice.wording import NO_VALUE, counted, dollars, elapsed, number
+from dryfit.advice.wording import NO_VALUE, capitalised, counted, dollars, elapsed, number
 from dryfit.simulation import Run
 
 if TYPE_CHECKING:
@@ -128,4 +128,4 @@ def verdict(before: Side, after: Side, replaced_nodes: int) -> str:
     moved = [f"{label} {each.text}" for label, each in changes.items() if each.text]
     sentence = "; ".join(moved) or "no change in cost, peak nodes, pods not running or findings"
     drift = f" It would replace {counted(replaced_nodes, 'running node')}." if replaced_nodes else ""
-    return f"{sentence[0].upper()}{sentence[1:]}.{drift}"
+    return f"{capitalised(sentence)}.{drift}"

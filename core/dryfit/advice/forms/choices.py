@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import get_args
 
-from dryfit.advice.forms.fields import Field, entries_at, text_of, value_at
-from dryfit.advice.forms.objects import WORKLOAD_KINDS, Item
+from dryfit.advice.forms.fields import Field, text_of
+from dryfit.advice.forms.objects import Item
 from dryfit.advice.forms.parts import Adder, Card, Part
 from dryfit.catalog import Catalog
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Set
+from dryfit.formats.unchecked import entries_at, value_at
 from dryfit.model import labels
+from dryfit.model.selectors import Operator
 from dryfit.model.settings import Settings
+from dryfit.model.workloads import WORKLOAD_KINDS
 
-EFFECTS = ("NoSchedule", "PreferNoSchedule", "NoExecute")
 FLAGS = ("true", "false")
-_OPERATORS = ("In", "NotIn", "Exists", "DoesNotExist", "Gt", "Lt", "Gte", "Lte")
-_FIRST_REQUIREMENT = {"key": labels.AWS_PREFIX + "instance-category", "operator": "Exists"}
+_OPERATORS = get_args(Operator)
+_FIRST_REQUIREMENT = {"key": labels.INSTANCE_CATEGORY, "operator": "Exists"}
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """The form of the Scenario document: events, demand and the run."""
 
 from dryfit.advice.forms.choices import Choices
-from dryfit.advice.forms.fields import Field, entries_at, text_of, value_at
+from dryfit.advice.forms.fields import Field, text_of
 from dryfit.advice.forms.grids import Grid
 from dryfit.advice.forms.objects import Item
 from dryfit.advice.forms.parts import Adder, Card, Form, Part
+from dryfit.formats.unchecked import entries_at, value_at
 from dryfit.model.labels import CAPACITY_TYPE, INSTANCE_TYPE, SPOT, ZONE
 from dryfit.model.settings import Settings
 

@@ -7,10 +7,11 @@ from dryfit.advice.forms.choices import Choices
 from dryfit.advice.forms.events import scenario_form
 from dryfit.advice.forms.fields import Field
 from dryfit.advice.forms.karpenter import node_class_form, pool_form
-from dryfit.advice.forms.objects import WORKLOAD_KINDS, Item
+from dryfit.advice.forms.objects import Item
 from dryfit.advice.forms.parts import Form
 from dryfit.advice.forms.policies import limit_range_form, quota_form
 from dryfit.advice.forms.workloads import workload_form
+from dryfit.model.workloads import WORKLOAD_KINDS
 
 
 @dataclass(frozen=True)

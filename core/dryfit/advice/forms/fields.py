@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Remove, Set
+from dryfit.formats.unchecked import entries_at, value_at
 from dryfit.formats.yaml_scalars import as_text
 
 Holds = Literal["text", "number", "flag", "words", "numbers", "pairs"]
@@ -40,21 +41,6 @@ class Field:
         if (text := text.strip()) == self.text(body).strip():
             return ()
         return (Set(self.path, value_of(text, self.holds)), *self.implies) if text else (removal(body, self.path),)
-
-
-def value_at(body: Any, path: Path) -> Any:
-    """None where the path leads nowhere: the body has not been checked."""
-    for step in path:
-        if isinstance(step, int):
-            entries = _as_list(body)
-            body = entries[step] if step < len(entries) else None
-        else:
-            body = body.get(step) if isinstance(body, Mapping) else None
-    return body
-
-
-def entries_at(body: Any, path: Path) -> list[Any]:
-    return _as_list(value_at(body, path))
 
 
 def removal(body: Any, path: Path) -> Remove:
@@ -91,8 +77,3 @@ def value_of(text: str, holds: Holds) -> Any:
         case "pairs":
             return dict(word.split("=", 1) for word in words) if all("=" in word for word in words) else text
     return text
-
-
-def _as_list(value: Any) -> list[Any]:
-    """A lone entry is read as a list of one."""
-    return value if isinstance(value, list) else [] if value is None else [value]

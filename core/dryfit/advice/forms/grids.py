@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from dryfit.advice.forms.fields import Field, entries_at, removal, text_of, value_at
+from dryfit.advice.forms.fields import Field, removal, text_of
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Operation, Patch, Set
 from dryfit.formats.patches import is_same
+from dryfit.formats.unchecked import entries_at, value_at
 
 Cells = Mapping[str, object]  # by the column's key
 

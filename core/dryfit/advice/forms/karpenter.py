@@ -1,11 +1,12 @@
 """The forms of NodePools and node classes."""
 
-from dryfit.advice.forms.choices import EFFECTS, FLAGS, Choices
+from dryfit.advice.forms.choices import FLAGS, Choices
 from dryfit.advice.forms.fields import Field
 from dryfit.advice.forms.grids import Grid
 from dryfit.advice.forms.objects import Item
 from dryfit.advice.forms.parts import Form
 from dryfit.formats.schemas.node_classes import FAMILIES
+from dryfit.model.selectors import TAINT_EFFECTS
 
 _NODE = ("spec", "template", "spec")
 _DISRUPTION = ("spec", "disruption")
@@ -13,7 +14,7 @@ _KUBELET = ("spec", "kubelet")
 _TAINT = (
     Field("key", "Key", ("key",)),
     Field("value", "Value", ("value",)),
-    Field("effect", "Effect", ("effect",), options=EFFECTS),
+    Field("effect", "Effect", ("effect",), options=TAINT_EFFECTS),
 )
 _BUDGET = (
     Field("nodes", "Nodes", ("nodes",)),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
-from dryfit.advice.forms.fields import entries_at, text_of, value_at
+from dryfit.advice.forms.fields import text_of
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_text
 from dryfit.formats.kinds import KINDS, kind_of
@@ -13,11 +13,11 @@ from dryfit.formats.namesakes import precedence
 from dryfit.formats.reading import manifest_of
 from dryfit.formats.splicing import ManifestText
 from dryfit.formats.syntax import parse
+from dryfit.formats.unchecked import entries_at, value_at
 from dryfit.formats.yaml_out import to_yaml
-from dryfit.model.base import Source
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.base import Source, object_title
+from dryfit.model.problems import Problem, input_error
 
-WORKLOAD_KINDS = ("Deployment", "StatefulSet", "DaemonSet", "Job", "CronJob", "ReplicaSet", "Pod")
 _REFERENCES: dict[str, Path] = {"demand": ("workload",), "jobs": ("workload",), "events": ("scale", "workload")}
 _ASSIGNED = ("uid", "resourceVersion", "creationTimestamp", "generation", "ownerReferences", "managedFields")
 
@@ -40,7 +40,7 @@ class Item:
     @property
     def title(self) -> str:
         """As a Problem names it."""
-        return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}".strip()
+        return object_title(self.kind, self.namespace, self.name)
 
     def patch(self, *operations: Operation) -> Patch:
         return Patch(self.kind, self.namespace, self.name, operations)
@@ -126,7 +126,7 @@ def _own_lines(text: str, item: Item) -> slice | None:
 def _check_name(items: Sequence[Item], item: Item) -> None:
     if not item.name or any(other.title == item.title for other in items):
         cause = f"there is a {item.title} already" if item.name else "an object needs a name"
-        raise InputError([Problem(severity="error", field="metadata.name", cause=cause, fix="choose another name")])
+        raise input_error(cause, "choose another name", field="metadata.name")
 
 
 def _references(items: Sequence[Item], item: Item) -> list[Path]:

@@ -1,10 +1,11 @@
 """The forms of quotas and LimitRanges."""
 
 from dryfit.advice.forms.choices import Choices
-from dryfit.advice.forms.fields import Field, entries_at
+from dryfit.advice.forms.fields import Field
 from dryfit.advice.forms.grids import Grid
 from dryfit.advice.forms.objects import Item
 from dryfit.advice.forms.parts import Adder, Card, Form, Part
+from dryfit.formats.unchecked import entries_at
 
 _SCOPES = ("BestEffort", "NotBestEffort", "Terminating", "NotTerminating", "PriorityClass", "CrossNamespacePodAffinity")
 _SCOPE_EXPRESSION = (

@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 
-from dryfit.advice.forms.choices import EFFECTS, Choices
-from dryfit.advice.forms.fields import Field, entries_at, text_of, value_at
+from dryfit.advice.forms.choices import Choices
+from dryfit.advice.forms.fields import Field, text_of
 from dryfit.advice.forms.grids import Cells, Grid
 from dryfit.advice.forms.objects import Item
 from dryfit.advice.forms.parts import Adder, Card, Form, Part
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch
-from dryfit.formats.workload_csv import pod_spec_path, replicas_path
+from dryfit.formats.unchecked import entries_at, value_at
+from dryfit.formats.workload_csv import replicas_path
 from dryfit.model.labels import HOSTNAME, ZONE
+from dryfit.model.pods import REQUIRED
+from dryfit.model.selectors import TAINT_EFFECTS
+from dryfit.model.workloads import pod_spec_path
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOPOLOGY = Field("topology", "Across", ("topologyKey",), options=(ZONE, HOSTNAME, "karpenter.sh/capacity-type"))
 _SELECTOR = Field("pods", "Pods (key=value)", ("labelSelector", "matchLabels"), "pairs")
 _SPREAD = (
@@ -25,7 +28,7 @@ _TOLERATION = (
     Field("key", "Key", ("key",)),
     Field("operator", "Operator", ("operator",), options=("Equal", "Exists")),
     Field("value", "Value", ("value",)),
-    Field("effect", "Effect", ("effect",), options=EFFECTS),
+    Field("effect", "Effect", ("effect",), options=TAINT_EFFECTS),
 )
 _AMOUNTS = {"cpu": "CPU", "memory": "Memory", "ephemeral-storage": "Disk", "nvidia.com/gpu": "GPU"}
 _CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "10Gi"}}}
@@ -33,8 +36,8 @@ _CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage"
 
 def workload_form(item: Item, choices: Choices) -> Form:
     pod = pod_spec_path(item.kind)
-    terms = (*pod, "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms")
-    apart, together = ((*pod, "affinity", name, _REQUIRED) for name in ("podAntiAffinity", "podAffinity"))
+    terms = (*pod, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")
+    apart, together = ((*pod, "affinity", name, REQUIRED) for name in ("podAntiAffinity", "podAffinity"))
     return {
         "Replicas and requests": [_scale(item, choices), *_containers(item)],
         "Placement": [

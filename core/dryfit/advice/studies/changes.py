@@ -11,16 +11,14 @@ from dryfit.advice.patches import REQUIREMENTS, pod_patch, pool_patch
 from dryfit.advice.wording import listed
 from dryfit.formats.editing import Append, Patch, Set
 from dryfit.model import labels
-from dryfit.model.pools import Budget, NodePool
+from dryfit.model.pools import MAX_WEIGHT, Budget, NodePool
 from dryfit.model.quantities import CPU, GIB, MEMORY, NVIDIA_GPU
 from dryfit.model.scenario import Scenario
 from dryfit.packing.masks import to_indices
 from dryfit.packing.supply import PoolSupply, Supply
 
-_CPUS, _CATEGORY, _GENERATION = (labels.AWS_PREFIX + f"instance-{name}" for name in ("cpu", "category", "generation"))
 _FAMILY_COUNTS = (3, 6, 12)
 _GIB_PER_CPU = (2, 4, 8)
-_MAX_WEIGHT = 100
 _OPT_IN = "dryfit/allows-"
 
 
@@ -34,16 +32,18 @@ class Change:
 
 def packing_changes(scenario: Scenario, supply: Supply, pool: PoolSupply) -> Iterator[Change]:
     """Those whose effect a cold start shows."""
-    cpus = sorted(map(int, _values(pool, _CPUS)))
+    cpus = sorted(map(int, _values(pool, labels.INSTANCE_CPU)))
     for most in _thinned(cpus[:-1]):
-        yield _narrowing(pool, "largest", f"at most {most} vCPUs", _CPUS, "Lt", [str(most + 1)])
+        yield _narrowing(pool, "largest", f"at most {most} vCPUs", labels.INSTANCE_CPU, "Lt", [str(most + 1)])
     for least in _thinned(cpus[1:]):
-        yield _narrowing(pool, "smallest", f"at least {least} vCPUs", _CPUS, "Gt", [str(least - 1)])
-    if len(categories := _values(pool, _CATEGORY)) > 1:
+        yield _narrowing(pool, "smallest", f"at least {least} vCPUs", labels.INSTANCE_CPU, "Gt", [str(least - 1)])
+    if len(categories := _values(pool, labels.INSTANCE_CATEGORY)) > 1:
         for category in (each for each in "cmr" if each in categories):
-            yield _narrowing(pool, "types", f"no {category} types", _CATEGORY, "NotIn", [category])
-    for generation in sorted(map(int, _values(pool, _GENERATION)))[1:]:
-        yield _narrowing(pool, "types", f"generation {generation} and later", _GENERATION, "Gt", [str(generation - 1)])
+            yield _narrowing(pool, "types", f"no {category} types", labels.INSTANCE_CATEGORY, "NotIn", [category])
+    for generation in sorted(map(int, _values(pool, labels.INSTANCE_GENERATION)))[1:]:
+        yield _narrowing(
+            pool, "types", f"generation {generation} and later", labels.INSTANCE_GENERATION, "Gt", [str(generation - 1)]
+        )
     for families in _best_value_families(pool):
         change = _narrowing(pool, "types", f"only {listed(families)}", labels.INSTANCE_FAMILY, "In", families)
         yield change
@@ -55,7 +55,7 @@ def packing_changes(scenario: Scenario, supply: Supply, pool: PoolSupply) -> Ite
         yield Change(pool.name, "floor", f"{pool.name}: minValues 5 on families", (pool_patch(pool.name, floor),))
     if rivals := [other.pool for other in supply.pools if other is not pool and other.pool.taints == pool.pool.taints]:
         weight = max(rival.weight for rival in rivals) + 1
-        if pool.pool.weight < weight <= _MAX_WEIGHT:
+        if pool.pool.weight < weight <= MAX_WEIGHT:
             patch = pool_patch(pool.name, Set(("spec", "weight"), weight))
             yield Change(pool.name, "rank", f"{pool.name}: weight {weight}, ahead of its rivals", (patch,))
         title = f"{pool.name}: merge it into {listed([rival.name for rival in rivals])}"
@@ -85,7 +85,7 @@ def opt_in_changes(
         labels.ARCH,
         labels.INSTANCE_FAMILY,
         labels.INSTANCE_TYPE,
-        labels.AWS_PREFIX + "instance-cpu-manufacturer",
+        labels.CPU_MANUFACTURER,
     )
     ways = (
         (labels.SPOT, labels.CAPACITY_TYPE, (labels.CAPACITY_TYPE,), spot),
@@ -100,7 +100,7 @@ def opt_in_changes(
         ]
         node["requirements"].append({"key": key, "operator": "In", "values": [value]})
         if key == labels.ARCH:
-            for like in (_CATEGORY, _CPUS):
+            for like in (labels.INSTANCE_CATEGORY, labels.INSTANCE_CPU):
                 node["requirements"].append({"key": like, "operator": "In", "values": _values(pool, like)})
         node["taints"] = [*(node.get("taints") or ()), {"key": _OPT_IN + value, "effect": "NoSchedule"}]
         toleration = Append(("tolerations",), {"key": _OPT_IN + value, "operator": "Exists"})
@@ -143,7 +143,7 @@ def _best_value_families(pool: PoolSupply) -> list[list[str]]:
 def _preferred_copy(scenario: Scenario, pool: NodePool, suffix: str) -> dict[str, Any] | None:
     name = f"{pool.name}-{suffix}"
     bodies: Mapping[str, Mapping[str, Any]] = {m.name: m.body for m in scenario.manifests if m.kind == "NodePool"}
-    if pool.name not in bodies or name in bodies or pool.weight >= _MAX_WEIGHT:
+    if pool.name not in bodies or name in bodies or pool.weight >= MAX_WEIGHT:
         return None
     body = bodies[pool.name]
     spec = {**deepcopy(body["spec"]), "weight": pool.weight + 1}

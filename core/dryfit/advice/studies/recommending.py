@@ -19,7 +19,7 @@ from dryfit.catalog import market_of
 from dryfit.execution.batches import Batches
 from dryfit.formats.editing import Patch, patch_scenario, patch_yaml
 from dryfit.model import labels
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, input_error
 from dryfit.model.scenario import Scenario
 from dryfit.model.spelling import did_you_mean
 from dryfit.packing.supply_builder import supply_at_start
@@ -97,7 +97,7 @@ def recommend(scenario: Scenario, limits: Limits, batches: Batches) -> Recommend
     for name in (*limits.spot_workloads, *limits.arm64_workloads):
         if name not in scenario.workloads_by_key:
             fix = did_you_mean(name, scenario.workloads_by_key, "write namespace/name")
-            raise InputError([Problem(severity="error", cause=f"there is no workload {name!r}", fix=fix)])
+            raise input_error(f"there is no workload {name!r}", fix)
     return _Search(scenario, limits, batches).run()
 
 

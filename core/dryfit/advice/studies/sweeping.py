@@ -14,7 +14,7 @@ from dryfit.advice.tables import frame
 from dryfit.execution.batches import Batches
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch, Set, patch_scenario
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import InputError, input_error
 from dryfit.model.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -123,4 +123,4 @@ def _typed(value: str, path: Path) -> object:
 
 
 def _error(field: str, cause: str, fix: str = "") -> InputError:
-    return InputError([Problem(severity="error", field=field, cause=cause, fix=fix)])
+    return input_error(cause, fix, field=field)

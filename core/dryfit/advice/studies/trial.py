@@ -60,7 +60,7 @@ def run_trial(
     """The error, if the patches make the scenario invalid; None if it was cancelled."""
     try:
         patched = patch_scenario(scenario, patches) if patches else scenario
-        seeded = patched.model_copy(update={"settings": patched.settings.model_copy(update={"seed": seed})})
+        seeded = patched.changed(settings=patched.settings.model_copy(update={"seed": seed}))
         run = simulate(seeded, catalog, progress=progress, cancelled=cancelled)
     except InputError as error:
         return error

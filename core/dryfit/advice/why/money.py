@@ -31,8 +31,8 @@ _LEAST_USD = 1e-12  # below this is the rounding of floats
 
 def money_lines(run: Run) -> pd.DataFrame:
     """A row for each workload, DaemonSet and overhead, dearest first. `cost_usd` sums to the run's cost."""
-    log = Log(run.scenario, run.catalog, run.pods, run.instances, run.journal, run.end_s)
-    bill, usd = Bill(log), defaultdict[tuple[str, str], float](float)
+    log = run.log
+    bill, usd = run.bill, defaultdict[tuple[str, str], float](float)
     _share_instances(log, bill, usd)
     usd[OTHER, "Minimum billed time"] = float(bill.instances.rounding_usd.sum())
     for line in bill.net_lines:

@@ -11,7 +11,7 @@ from dryfit.advice.blocked import blocked_workloads
 from dryfit.advice.funnel import funnel_of
 from dryfit.advice.nearest_miss import NearMiss, nearest_misses
 from dryfit.advice.reasons import explain
-from dryfit.advice.stranded import workload_of
+from dryfit.advice.run_end import workload_of
 from dryfit.advice.why.answer import Answer, Evidence
 from dryfit.advice.wording import counted, elapsed, listed, quantities
 from dryfit.formats.editing import patch_scenario
@@ -99,8 +99,8 @@ def _places_a_pod(run: Run, time_s: float, pending: Shape, miss: NearMiss) -> bo
 def _unrefused(run: Run, time_s: float, key: str, answer: Answer, opening: str) -> Answer:
     """Karpenter sees no obstacle, so the launches for the pod that has waited longest tell what happens."""
     pods = run.pods
-    is_own = np.array([shape.workload == key for shape in pods.shapes])[np.asarray(pods.shape)]
-    created_s, until_s = np.asarray(pods.created_s), np.minimum(pods.bound_s, pods.ending_s)
+    is_own = pods.of_workload(key)
+    created_s, until_s = np.asarray(pods.created_s), pods.pending_until_s()
     oldest = int(np.flatnonzero(is_own & (created_s <= time_s) & (time_s < until_s))[0])
     since_s, wait_ends_s = created_s[oldest], min(until_s[oldest], run.end_s)
     launched = [

@@ -11,7 +11,7 @@ from dryfit.advice.why.not_running import why_not_running
 from dryfit.advice.why.pool_choice import why_this_pool
 from dryfit.advice.why.type_choice import why_this_type
 from dryfit.advice.wording import elapsed, listed
-from dryfit.model.problems import InputError, Problem
+from dryfit.model.problems import input_error
 from dryfit.model.spelling import did_you_mean
 from dryfit.model.state import State
 from dryfit.simulation import Run
@@ -78,4 +78,4 @@ def _require_type(run: Run, name: str | None) -> None:
 def _require(noun: str, name: str, names: Collection[str], when: str = "") -> None:
     if name not in names:
         fix = did_you_mean(name, names, f"there is {listed(list(names))}" if names else "")
-        raise InputError([Problem(severity="error", cause=f"there is no {noun} {name!r}{when}", fix=fix)])
+        raise input_error(f"there is no {noun} {name!r}{when}", fix)

@@ -16,10 +16,8 @@ from dryfit.model.quantities import CPU, MEMORY, PODS, add_resources
 from dryfit.packing.launch import MAX_TYPES_SENT
 from dryfit.packing.masks import to_indices
 from dryfit.packing.offers import SPOT_INDEX, Offers
-from dryfit.packing.relaxation import required_alternatives
+from dryfit.packing.suiting import required_alternatives
 from dryfit.simulation.instances import Birth
-
-_OFFERING_KEYS = (labels.ZONE, labels.ZONE_ID, labels.CAPACITY_TYPE)
 
 
 class Verdict(NamedTuple):
@@ -91,7 +89,7 @@ class _Judge:
     def _by_pods(self, index: int) -> Verdict | None:
         pool, requirements = self._pool, self._requirements
         for key, requirement in requirements.by_key.items():
-            if key not in _OFFERING_KEYS and not pool.index.passing(key, requirement) >> index & 1:
+            if key not in labels.OFFERING_KEYS and not pool.index.passing(key, requirement) >> index & 1:
                 askers = [
                     shape.workload
                     for shape in self._origin.pods
@@ -100,7 +98,7 @@ class _Judge:
                 who = f"Pods of {listed(askers, 2)}" if askers else "The node's pods"
                 return Verdict("against the pods' rules", f"{who} need {key} {requirement}.")
         if not pool.listed_types_for(requirements) >> index & 1:
-            needed = [f"{key} {requirements.get(key)}" for key in _OFFERING_KEYS if key in requirements.by_key]
+            needed = [f"{key} {requirements.get(key)}" for key in labels.OFFERING_KEYS if key in requirements.by_key]
             return Verdict("not offered there", f"It has no offering with {listed(needed)}.")
         return None
 

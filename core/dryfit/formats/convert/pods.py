@@ -15,12 +15,20 @@ from dryfit.formats.convert.common import (
 from dryfit.formats.documents import Fields
 from dryfit.formats.redaction import digest
 from dryfit.model.durations import parse_duration
-from dryfit.model.pods import ClaimSpec, Container, HostPort, NodePreference, PodAffinityTerm, PodTemplate, Spread
+from dryfit.model.labels import DO_NOT_DISRUPT
+from dryfit.model.pods import (
+    PREFERRED,
+    REQUIRED,
+    ClaimSpec,
+    Container,
+    HostPort,
+    NodePreference,
+    PodAffinityTerm,
+    PodTemplate,
+    Spread,
+)
 from dryfit.model.quantities import MEMORY, parse_quantity
 
-REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
-PREFERRED = "preferredDuringSchedulingIgnoredDuringExecution"
-DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 
 

@@ -63,7 +63,6 @@ def storage_class(body: Fields, identity: Identity) -> StorageClass:
         **renamed(body, provisioner="provisioner"),
         volume_type=parameters.get("type", "gp2" if in_tree else "gp3"),
         is_default=any(annotations.get(key) == "true" for key in _DEFAULT_CLASS),
-        waits_for_consumer=body.get("volumeBindingMode") == "WaitForFirstConsumer",
         allowed_topologies=tuple(
             tuple(Expression(operator="In", **item) for item in term.get("matchLabelExpressions", ()))
             for term in body.get("allowedTopologies", ())

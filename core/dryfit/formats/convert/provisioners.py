@@ -8,9 +8,6 @@ from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
 
 _NAME_LABEL = "karpenter.sh/provisioner-name"
-_CATEGORY, _GENERATION, _FAMILY = (
-    f"{labels.AWS_PREFIX}instance-{part}" for part in ("category", "generation", "family")
-)
 _DEFAULTS = {"kubernetes.io/os": "linux", "kubernetes.io/arch": "amd64", labels.CAPACITY_TYPE: "on-demand"}
 
 
@@ -37,10 +34,12 @@ def node_template(body: Fields, identity: Identity) -> NodeClass:
 def _with_defaults(requirements: list[Fields]) -> list[Fields]:
     keys = {labels.stable_key(each["key"]) for each in requirements}
     added = [{"key": key, "operator": "In", "values": [value]} for key, value in _DEFAULTS.items() if key not in keys]
-    if keys.isdisjoint((labels.INSTANCE_TYPE, _FAMILY, _CATEGORY, _GENERATION)):
+    if keys.isdisjoint(
+        (labels.INSTANCE_TYPE, labels.INSTANCE_FAMILY, labels.INSTANCE_CATEGORY, labels.INSTANCE_GENERATION)
+    ):
         added += [
-            {"key": _CATEGORY, "operator": "In", "values": ["c", "m", "r"]},
-            {"key": _GENERATION, "operator": "Gt", "values": ["2"]},
+            {"key": labels.INSTANCE_CATEGORY, "operator": "In", "values": ["c", "m", "r"]},
+            {"key": labels.INSTANCE_GENERATION, "operator": "Gt", "values": ["2"]},
         ]
     return [*requirements, *added]
 

@@ -5,7 +5,7 @@ from dryfit.formats.documents import Fields, Path
 from dryfit.formats.redaction import UNQUOTED
 from dryfit.formats.report import Report
 from dryfit.formats.schemas.labels import SHORT_NAME
-from dryfit.formats.schemas.resources import container_resource, is_extended, not_above, resource_list
+from dryfit.formats.schemas.resources import container_resource, not_above, resource_list
 from dryfit.formats.schemas.rules import unique, unmodelled
 from dryfit.formats.schemas.scalars import (
     FLAG,
@@ -18,7 +18,7 @@ from dryfit.formats.schemas.scalars import (
     matching,
 )
 from dryfit.formats.schemas.structure import ANY, List, Loose, Object
-from dryfit.model.quantities import CPU, MEMORY
+from dryfit.model.quantities import CPU, MEMORY, is_extended, is_hugepages
 
 _MOST_CORES = 200  # a larger request in whole cores is nearly always millicores without their m
 
@@ -28,11 +28,11 @@ DEVICE_CLAIMS = ANY.where(unmodelled("dynamic resource allocation", "the pod is 
 def _cannot_be_overcommitted(asked: Fields, path: Path, report: Report) -> None:
     requests, limits = asked.get("requests", {}), asked.get("limits", {})
     for name, amount in requests.items():
-        is_fixed = is_extended(name) or name.startswith("hugepages-")
+        is_fixed = is_extended(name) or is_hugepages(name)
         if is_fixed and (name not in limits or quantity_of(limits[name]) > quantity_of(amount)):
             report.reject((*path, "limits", name), f"{name} needs a limit equal to its request", f"set it to {amount}")
     names = requests.keys() | limits.keys()
-    if names.isdisjoint((CPU, MEMORY)) and any(name.startswith("hugepages-") for name in names):
+    if names.isdisjoint((CPU, MEMORY)) and any(is_hugepages(name) for name in names):
         report.reject(path, "hugepages are asked for without cpu or memory")
 
 

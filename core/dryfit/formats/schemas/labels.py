@@ -10,6 +10,7 @@ from dryfit.formats.schemas.rules import unmodelled
 from dryfit.formats.schemas.scalars import MAX_INT32, TEXT, Choice, Number, matching
 from dryfit.formats.schemas.structure import ANY, List, Loose, Map, Object, Schema
 from dryfit.model.labels import AWS_PREFIX, HOSTNAME, NODE_CLASS, NODEPOOL, STABLE_SPELLING, WELL_KNOWN
+from dryfit.model.selectors import TAINT_EFFECTS
 from dryfit.model.spelling import closest
 
 _DNS_LABEL = r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?"
@@ -135,7 +136,7 @@ _LABEL_EXPRESSION = Object(
 ).where(values_suit_operator)
 LABEL_SELECTOR = Object({"matchLabels": LABELS, "matchExpressions": List(_LABEL_EXPRESSION)})
 
-EFFECTS = "NoSchedule PreferNoSchedule NoExecute"
+EFFECTS = " ".join(TAINT_EFFECTS)
 
 
 def _toleration_is_whole(toleration: Fields, path: Path, report: Report) -> None:

@@ -23,7 +23,7 @@ from dryfit.formats.schemas.labels import (
     top_level,
 )
 from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY, floor_policy_has_floor, requirement_groups
-from dryfit.formats.schemas.resources import COMPUTE, EXTENDED, plausible_units, resource_fix
+from dryfit.formats.schemas.resources import EXTENDED, plausible_units, resource_fix
 from dryfit.formats.schemas.rules import alone, requires, unique
 from dryfit.formats.schemas.scalars import (
     COUNT,
@@ -39,7 +39,8 @@ from dryfit.formats.schemas.scalars import (
 )
 from dryfit.formats.schemas.structure import List, Loose, Map, Object, Schema
 from dryfit.model.labels import HOSTNAME, NODE_CLASS, NODEPOOL, WELL_KNOWN, stable_key
-from dryfit.model.quantities import NODES, PODS
+from dryfit.model.pools import MAX_WEIGHT
+from dryfit.model.quantities import COMPUTE, NODES, PODS, is_hugepages
 
 MOST_REQUIREMENTS = 100
 _GROUP = "karpenter.k8s.aws"
@@ -143,7 +144,7 @@ def _is_cron(schedule: str, path: Path, report: Report) -> None:
 
 def _limits_something(name: str, path: Path, report: Report) -> None:
     known = (*COMPUTE, PODS, NODES)
-    if name not in known and not name.startswith("hugepages-") and name not in EXTENDED:
+    if name not in known and not is_hugepages(name) and name not in EXTENDED:
         fix = resource_fix(name.removeprefix("requests.").removeprefix("limits."), (*known, *EXTENDED))
         report.warn(path, f"no node has a resource called {shown(name)}, so this limits nothing", fix)
 
@@ -218,7 +219,7 @@ def _pool(node: Object, disruption: Object) -> Object:
             "template": template.where(_requirements_can_be_met),
             "disruption": disruption,
             "limits": LIMITS,
-            "weight": Number(1, 100, usable=True),
+            "weight": Number(1, MAX_WEIGHT, usable=True),
             "replicas": COUNT,
         },
         needed="template",

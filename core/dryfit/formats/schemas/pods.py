@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from dryfit.formats.convert.common import quantity_of
-from dryfit.formats.convert.pods import DELETION_COST, DO_NOT_DISRUPT, PREFERRED, REQUIRED
+from dryfit.formats.convert.pods import DELETION_COST
 from dryfit.formats.documents import Fields, Path
 from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.containers import AMOUNTS, CONTAINER, DEVICE_CLAIMS, RESOURCES, SHARED_SECURITY
@@ -34,7 +34,9 @@ from dryfit.formats.schemas.scalars import (
 from dryfit.formats.schemas.storage import CLAIM_TEMPLATE
 from dryfit.formats.schemas.structure import ANY, List, Loose, Object
 from dryfit.model.durations import parse_duration
-from dryfit.model.quantities import CPU, MEMORY
+from dryfit.model.labels import DO_NOT_DISRUPT
+from dryfit.model.pods import PREFERRED, REQUIRED
+from dryfit.model.quantities import CPU, MEMORY, is_hugepages
 from dryfit.model.spelling import did_you_mean
 
 PREEMPTION_POLICY = Choice("PreemptLowerPriority Never")
@@ -89,7 +91,7 @@ def _pod_resources_cover_containers(spec: Fields, path: Path, report: Report) ->
         for name, amount in spec.get("resources", {}).get(field, {}).items():
             place = (*path, "resources", field, name)
             asked = [quantity_of(c.get("resources", {}).get(field, {}).get(name, "0")) for c in spec["containers"]]
-            if name not in (CPU, MEMORY) and not name.startswith("hugepages-"):
+            if name not in (CPU, MEMORY) and not is_hugepages(name):
                 report.reject(place, "only cpu, memory and hugepages can be set for a whole pod")
             elif (sum(asked) if field == "requests" else max(asked, default=0)) > quantity_of(amount) * (1 + 1e-12):
                 report.reject(place, f"{amount} is less than the containers' {field}")

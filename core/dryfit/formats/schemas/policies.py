@@ -18,11 +18,12 @@ from dryfit.formats.schemas.labels import (
     values_suit_operator,
 )
 from dryfit.formats.schemas.pods import PREEMPTION_POLICY
-from dryfit.formats.schemas.resources import COMPUTE, container_resource, not_above, resource_fix, resource_list
+from dryfit.formats.schemas.resources import container_resource, not_above, resource_fix, resource_list
 from dryfit.formats.schemas.rules import unique
 from dryfit.formats.schemas.scalars import FLAG, LOOSE_TEXT, MAX_INT32, TEXTS, Choice, Number, Quantity
 from dryfit.formats.schemas.structure import Check, List, Map, Object, Schema
-from dryfit.model.quantities import CPU, MEMORY, PODS
+from dryfit.model.policies import SYSTEM_PRIORITIES
+from dryfit.model.quantities import COMPUTE, CPU, MEMORY, PODS
 from dryfit.model.spelling import did_you_mean
 
 _PREFIXES = ("", "requests.", "limits.")
@@ -112,7 +113,7 @@ def _ratios_can_bind(item: Fields, path: Path, report: Report) -> None:
 
 def _user_priority(body: Fields, path: Path, report: Report) -> None:
     name = body.get("metadata", {}).get("name", "")
-    if name in ("system-node-critical", "system-cluster-critical"):
+    if name in SYSTEM_PRIORITIES:
         return
     if name.startswith("system-"):
         report.reject(("metadata", "name"), "names that start with system- are reserved")

@@ -9,6 +9,7 @@ from dryfit.formats.schemas.node_pools import LABELS, LIMITS, MOST_REQUIREMENTS,
 from dryfit.formats.schemas.rules import alone, unmodelled
 from dryfit.formats.schemas.scalars import COUNT, FLAG, TEXT, Choice, Number
 from dryfit.formats.schemas.structure import ANY, List, Loose, Object, Rule
+from dryfit.model.pools import MAX_WEIGHT
 
 
 def _replaced_by(kind: str) -> Rule:
@@ -34,7 +35,7 @@ _PROVISIONER = Object(
         "startupTaints": TAINTS,
         "kubeletConfiguration": KUBELET_V1ALPHA5,
         "limits": Object({"resources": LIMITS}),
-        "weight": Number(1, 100, usable=True),
+        "weight": Number(1, MAX_WEIGHT, usable=True),
         "consolidation": Object({"enabled": FLAG}),
         "ttlSecondsAfterEmpty": COUNT,
         "ttlSecondsUntilExpired": Number(0, 2**53),

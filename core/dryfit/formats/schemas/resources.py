@@ -9,10 +9,17 @@ from dryfit.formats.report import Report, shown
 from dryfit.formats.schemas.labels import qualified_key
 from dryfit.formats.schemas.scalars import Quantity
 from dryfit.formats.schemas.structure import Map, Rule
-from dryfit.model.quantities import CPU, EPHEMERAL_STORAGE, MEMORY, MIB, NVIDIA_GPU, counts_in_bytes, counts_in_millis
+from dryfit.model.quantities import (
+    COMPUTE,
+    MIB,
+    NVIDIA_GPU,
+    counts_in_bytes,
+    counts_in_millis,
+    is_extended,
+    is_hugepages,
+)
 from dryfit.model.spelling import did_you_mean
 
-COMPUTE = (CPU, MEMORY, EPHEMERAL_STORAGE)
 EXTENDED = (
     NVIDIA_GPU,
     "amd.com/gpu",
@@ -29,12 +36,8 @@ def resource_fix(name: str, choices: Iterable[str]) -> str:
     return f"did you mean {NVIDIA_GPU}?" if name.lower() in ("gpu", "gpus") else did_you_mean(name, choices)
 
 
-def is_extended(name: str) -> bool:
-    return "/" in name and "kubernetes.io/" not in name
-
-
 def container_resource(name: str, path: Path, report: Report) -> None:
-    if name in COMPUTE or name in EXTENDED or name.startswith("hugepages-"):
+    if name in COMPUTE or name in EXTENDED or is_hugepages(name):
         return
     if "/" not in name:
         report.reject(path, f"{shown(name)} is not a resource of containers", resource_fix(name, COMPUTE))

@@ -11,8 +11,8 @@ from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import NO_LIMIT, Node
 from dryfit.packing.groups import Group
 from dryfit.packing.node_search import ports_collide
-from dryfit.packing.relaxation import required_alternatives
 from dryfit.packing.rules import Constraint, Rulebook
+from dryfit.packing.suiting import placements_of, required_alternatives
 from dryfit.packing.supply import Supply
 
 Placed = Sequence[tuple[Node, Mapping[Shape, int]]]
@@ -56,7 +56,7 @@ class HardRules:
 
     def relaxed_items(self) -> list[Item]:
         """Free to go in any domain."""
-        return [Item(s, _alternatives(s), n, n, n, self.per_node(s)) for s, n in self.counts.items()]
+        return [Item(s, placements_of(s), n, n, n, self.per_node(s)) for s, n in self.counts.items()]
 
     def items(self, placed: Placed, supply: Supply) -> list[Item]:
         """A shape under a rule about domains keeps Karpenter's count in each, which meets every such rule."""
@@ -69,7 +69,7 @@ class HardRules:
             window = self._window(shape, by_domain, supply)
             for domain, count in by_domain.items():
                 pin = Requirements.of(labels={k: v for k, v in zip(self._keys[shape], domain, strict=True) if v})
-                alternatives = tuple(alternative.plus(pin) for alternative in _alternatives(shape))
+                alternatives = tuple(alternative.plus(pin) for alternative in placements_of(shape))
                 items.append(Item(shape, alternatives, count, *(window or (count, count)), self.per_node(shape)))
         return items
 
@@ -100,8 +100,3 @@ class HardRules:
             self.conflicts |= {(owner, other) for other in group.counted if other is not owner}
         elif group.spec.kind is Cause.AFFINITY or len(involved) > 1:
             self.entangled |= involved
-
-
-def _alternatives(shape: Shape) -> tuple[Requirements, ...]:
-    volumes = [Requirements.of(term) for term in shape.volume_terms or ((),)]
-    return tuple(wanted.plus(volume) for wanted in required_alternatives(shape.template) for volume in volumes)

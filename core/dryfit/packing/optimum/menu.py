@@ -11,12 +11,11 @@ from dryfit.catalog.columns import Floats, Ints, Mask
 from dryfit.model import labels
 from dryfit.model.quantities import NODES, PODS, add_resources
 from dryfit.model.requirements import Requirements
-from dryfit.model.selectors import first_untolerated
 from dryfit.packing.masks import TypeSet, to_indices
 from dryfit.packing.node_search import ports_collide
 from dryfit.packing.offers import RESERVED_INDEX, Offering
 from dryfit.packing.optimum.items import Item
-from dryfit.packing.relaxation import TOLERATES_PREFERENCE, required_alternatives
+from dryfit.packing.suiting import barring_taint, required_alternatives
 from dryfit.packing.supply import PoolSupply, Supply
 
 
@@ -117,7 +116,7 @@ def _allowed(pool: PoolSupply, requirements: Requirements) -> Mask:
 
 
 def _alternatives_in(pool: PoolSupply, item: Item, optimistic: bool) -> tuple[Requirements, ...]:
-    if first_untolerated(pool.pool.taints, (*item.shape.template.tolerations, TOLERATES_PREFERENCE)):
+    if barring_taint(pool.pool.taints, item.shape.template):
         return ()
     return () if ports_collide(item.shape.host_ports, pool.host_ports) and not optimistic else item.alternatives
 

@@ -5,6 +5,7 @@ from enum import StrEnum
 from math import inf
 from typing import NamedTuple
 
+from dryfit.model.labels import DO_NOT_DISRUPT
 from dryfit.model.pools import NodePool
 from dryfit.model.running import UNMANAGED
 from dryfit.model.shapes import Shape
@@ -15,7 +16,6 @@ from dryfit.simulation.pods import Pod
 from dryfit.simulation.protection import Protection
 
 NOMINATION_S = 20
-_DO_NOT_DISRUPT = "karpenter.sh/do-not-disrupt"
 
 
 class Block(StrEnum):
@@ -91,7 +91,7 @@ class Candidates:
             return Blocker(Block.BOOTING)
         if instance.nominations_s and instance.nominations_s[-1] + NOMINATION_S > self._cluster.clock.now_s:
             return Blocker(Block.NOMINATED, until_s=instance.nominations_s[-1] + NOMINATION_S)
-        if instance.pool_spec.annotations.get(_DO_NOT_DISRUPT) == "true":
+        if instance.pool_spec.annotations.get(DO_NOT_DISRUPT) == "true":
             return Blocker(Block.NODE_ANNOTATION)
         return None
 

@@ -46,7 +46,7 @@ class Run(Record):
 
     @cached_property
     def totals(self) -> RunTotals:
-        return totals_of(self._log, self._bill)
+        return totals_of(self.log, self.bill)
 
     @cached_property
     def timeline(self) -> pd.DataFrame:
@@ -55,45 +55,45 @@ class Run(Record):
 
     def nodes_over_time(self, by: str = "nodepool") -> pd.DataFrame:
         """By nodepool, instance_type, capacity_type or zone: every group at each launch and termination."""
-        return nodes_over_time(self._log, by)
+        return nodes_over_time(self.log, by)
 
     @cached_property
     def nodes(self) -> pd.DataFrame:
-        return tables.node_table(self._log, self._bill)
+        return tables.node_table(self.log, self.bill)
 
     @cached_property
     def workloads(self) -> pd.DataFrame:
-        return tables.workload_table(self._log, self._timeline)
+        return tables.workload_table(self.log, self._timeline)
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        return tables.event_table(self._log)
+        return tables.event_table(self.log)
 
     @cached_property
     def costs(self) -> pd.DataFrame:
-        return tables.cost_table(self._log, self._bill)
+        return tables.cost_table(self.log, self.bill)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "end_s": self.end_s,
             "was_cancelled": self.was_cancelled,
             "totals": asdict(self.totals),
-            "costs_usd": {line.name: float(line.usd.sum()) for line in self._bill.lines},
+            "costs_usd": {line.name: float(line.usd.sum()) for line in self.bill.lines},
             "final": self.at(self.end_s).to_dict(),
         }
 
     @cached_property
-    def _log(self) -> Log:
+    def log(self) -> Log:
         return Log(self.scenario, self.catalog, self.pods, self.instances, self.journal, self.end_s)
 
     @cached_property
     def snapshots(self) -> Snapshots:
-        return Snapshots(self._log)
+        return Snapshots(self.log)
 
     @cached_property
-    def _bill(self) -> Bill:
-        return Bill(self._log)
+    def bill(self) -> Bill:
+        return Bill(self.log)
 
     @cached_property
     def _timeline(self) -> Timeline:
-        return Timeline(self._log, self._bill)
+        return Timeline(self.log, self.bill)

@@ -9,7 +9,6 @@ import numpy as np
 from dryfit.admission.gate import Gate
 from dryfit.model.problems import Problem
 from dryfit.model.quantities import Resources
-from dryfit.model.settings import Apply
 from dryfit.model.shapes import Shape
 from dryfit.model.state import NodePhase, NodeState, State, WorkloadState
 from dryfit.packing.fleet import NO_LIMIT, Node
@@ -23,8 +22,6 @@ from dryfit.simulation.results.log import Log
 class Snapshots:
     def __init__(self, log: Log) -> None:
         self._log = log
-        applies = (event for event in log.scenario.settings.events if isinstance(event, Apply))
-        self._applies = sorted(applies, key=lambda event: event.at_s)
         self._requests_by_applies: dict[int, dict[str, Resources]] = {}
 
     def at(self, time_s: float) -> State:
@@ -55,7 +52,7 @@ class Snapshots:
             np.bincount(log.pod_workload[spans.holding(time_s)], minlength=len(log.workload_keys)).tolist()
             for spans in (log.bound, log.pending, log.stuck)
         )
-        requests = self._requests(sum(event.at_s <= time_s for event in self._applies))
+        requests = self._requests(time_s)
         workloads = {}
         for position, key in enumerate(log.workload_keys):
             if key not in requests:
@@ -77,12 +74,11 @@ class Snapshots:
             )
         return workloads
 
-    def _requests(self, applies: int) -> dict[str, Resources]:
-        """What a new pod would request, for each workload that exists after so many `apply` events."""
+    def _requests(self, time_s: float) -> dict[str, Resources]:
+        """What a new pod would request, for each workload that exists at that moment."""
+        applies = len(self._log.scenario.settings.applied(time_s))
         if applies not in self._requests_by_applies:
-            scenario = self._log.scenario
-            for event in self._applies[:applies]:
-                scenario = scenario.with_object(event.object)
+            scenario = self._log.scenario.after_applies(time_s)
             gate = Gate(scenario)
             keys = {(w.namespace, w.kind, w.name): key for key, w in self._log.workloads.items()}
             self._requests_by_applies[applies] = {
@@ -95,7 +91,7 @@ class Snapshots:
 
 def _node_at(instance: Instance, pods: dict[Shape, int], time_s: float) -> NodeState:
     is_ready = instance.ready_s <= time_s
-    daemons = next(daemons for from_s, daemons in reversed(instance.daemon_history) if from_s <= time_s)
+    daemons = instance.daemons_at(time_s)
     allocatable = instance.allocatable if is_ready else instance.expected_allocatable
     node = Node(instance.name, instance.pool, instance.labels, instance.taints, instance.capacity, allocatable, daemons)
     phase: NodePhase = "draining" if instance.draining_s <= time_s else "ready" if is_ready else "booting"

@@ -8,17 +8,15 @@ from dryfit.model.labels import HOSTNAME, ZONE
 from dryfit.model.pods import PodAffinityTerm, Spread
 from dryfit.model.refusals import Cause
 from dryfit.model.requirements import Requirements
-from dryfit.model.selectors import Toleration
 from dryfit.model.shapes import Shape
+from dryfit.model.workloads import SCALABLE_KINDS
 from dryfit.packing.fleet import Fleet, NodeTest
 from dryfit.packing.groups import Group
+from dryfit.packing.suiting import TOLERATES_PREFERENCE, placements_of, required_alternatives
 from dryfit.simulation.cluster import Cluster
-from dryfit.simulation.scheduler.snapshot import SOFT_EFFECT
 
-_ANY_SOFT_TAINT = Toleration(operator="Exists", effect=SOFT_EFFECT)
 _ANY_LABELS = (Requirements({}),)
 _DEFAULT_SKEWS = ((HOSTNAME, 3), (ZONE, 5))
-_SPREAD_BY_DEFAULT = ("Deployment", "ReplicaSet", "StatefulSet")
 _REQUIRED_AFFINITY_WEIGHT = 1
 
 
@@ -45,10 +43,9 @@ class Demands:
         self.shape = shape
         self.rules = fleet.rulebook[shape]
         self._fleet = fleet
-        self._tolerations = (*template.tolerations, _ANY_SOFT_TAINT)
-        self._labels = tuple(Requirements.of(t, template.node_selector) for t in template.required_node_terms or ((),))
-        volumes = [Requirements.of(term) for term in shape.volume_terms] or _ANY_LABELS
-        self.nodes = fleet.test(tuple(own.plus(v) for own in self._labels for v in volumes), self._tolerations)
+        self._tolerations = (*template.tolerations, TOLERATES_PREFERENCE)
+        self._labels = tuple(required_alternatives(template))
+        self.nodes = fleet.test(placements_of(shape), self._tolerations)
         self.needs = tuple((resource, amount) for resource, amount in self.rules.needs if amount)
         self.preferred_nodes = [
             (preference.weight, fleet.test((Requirements.of(preference.expressions),), None))
@@ -114,7 +111,7 @@ class DemandBook(dict[Shape, Demands]):
 
     def __missing__(self, shape: Shape) -> Demands:
         kind, siblings = self._cluster.journal.workloads[shape.workload].kind, None
-        if kind in _SPREAD_BY_DEFAULT:
+        if kind in SCALABLE_KINDS:
             # The default spread selects the pods of one controller, and each revision of a Deployment has its own.
             siblings = self._siblings[shape.workload, shape.template.revision if kind == "Deployment" else ""]
             siblings.append(shape)

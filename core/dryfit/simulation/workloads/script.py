@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import partial
 from random import Random
 
+from dryfit.model.base import object_title
 from dryfit.model.pods import PodTemplate
 from dryfit.model.settings import Apply, ClusterObject, Demand, Scale
 from dryfit.model.shapes import Shape
@@ -118,7 +119,7 @@ class Workloads:
 
     def _apply(self, item: ClusterObject) -> None:
         kind = item.kind if isinstance(item, Workload) else _KINDS.get(type(item).__name__, type(item).__name__)
-        self._cluster.note(Happening.APPLY, f"{kind} {'/'.join(filter(None, (item.namespace, item.name)))}")
+        self._cluster.note(Happening.APPLY, object_title(kind, item.namespace, item.name))
         self._manager.apply(item)
         self._cluster.apply(item)
         if isinstance(item, Autoscaler):
