@@ -5,14 +5,18 @@ BIN := .venv/bin
 KUBERNETES := build/kubernetes
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
-.PHONY: run test test-integration lint format browser postgresql catalog
-.NOTPARALLEL:
+# pip would compile on one core, and the dependencies' own tests too. A file that fails here fails only if imported.
+COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib || true
+
+.PHONY: run test test-integration lint format programs catalog
 
 # Open the dashboard. ARGS go to `dryfit serve`: make run ARGS="k8s/ --port 8600"
 run: .venv/.installed
 	$(BIN)/dryfit serve $(ARGS)
 
-test: lint browser postgresql
+test:
+	@$(MAKE) --no-print-directory --jobs 2 lint programs
+	$(BIN)/python -m compileall -q core pages
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal --ignore tests/integration
 
 # `dryfit snapshot` against a real API server on loopback. RECORD=1 renews the replies that `make test` replays.
@@ -36,11 +40,9 @@ apt-install = { \
 	$$sudo apt-get update -qq && \
 	$$sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $(1); }
 
-browser:
+# What the tests need beside Python. Debian keeps PostgreSQL's programs off PATH.
+programs:
 	@command -v chromium >/dev/null || $(call apt-install,chromium,The browser tests need chromium on PATH.)
-
-# Debian keeps the server's programs off PATH.
-postgresql:
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
 		$(call apt-install,postgresql,The store's tests need PostgreSQL's initdb on PATH.)
 
@@ -62,9 +64,11 @@ $(BIN)/pip:
 
 .venv/.installed: pyproject.toml requirements.txt | $(BIN)/pip
 	@echo "Installing dryfit and its dependencies into .venv"
-	$(PIP) install --editable .
+	$(PIP) install --no-compile --editable .
+	@$(COMPILE)
 	@touch $@
 
 .venv/.installed-dev: requirements-dev.txt .venv/.installed
-	$(PIP) install --requirement requirements-dev.txt
+	$(PIP) install --no-compile --requirement requirements-dev.txt
+	@$(COMPILE)
 	@touch $@

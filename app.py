@@ -49,7 +49,7 @@ PAGES = {
 
 def main() -> None:
     preload.wait()
-    from pages.ui import jobs, layout, sharing
+    from pages.ui import jobs, layout, sharing, workers
 
     groups = {
         group: [st.Page(f"pages/{name}.py", title=title, icon=f":material/{icon}:") for name, title, icon in pages]
@@ -70,7 +70,7 @@ def main() -> None:
         page.run()
     finally:
         # After the page, so that starting workers does not hold up the first result.
-        jobs.warm_up()
+        workers.shared()
 
 
 # As a plain script, a deep link into pages/ just after a start would run that page without `main`.

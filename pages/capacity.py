@@ -2,8 +2,8 @@
 
 import streamlit as st
 
-from dryfit.advice.capacity import MAX_CHARTED_PERCENT, MemoryMap
-from dryfit.advice.node_claims import claims_against_nodes
+from dryfit.advice.memory.capacity import MAX_CHARTED_PERCENT, MemoryMap
+from dryfit.advice.memory.node_claims import claims_against_nodes
 from dryfit.advice.review import findings
 from dryfit.advice.wording import dollars, number
 from dryfit.charts.capacity import MAX_BANDS, band_chart, error_chart, trade_off_chart, waterfall_chart
@@ -14,9 +14,7 @@ result = layout.start_page(
     "Capacity", "Does a node have the memory that Karpenter expects, and who pays if it does not?"
 )
 
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 estimates, loops = findings(run, ("memory-overestimate", "memory-underestimate")), findings(run, ("launch-loop",))
 if estimates and loops:
     # A loop shares most of its fixes with its cause, so one list would show them twice.

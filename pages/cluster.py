@@ -5,21 +5,15 @@ import streamlit as st
 
 from dryfit.snapshot.resources import PLAIN_COMMAND, SNAPSHOT_FILE, gaps, inventory
 from pages.ui import editor, files, layout, session, summary, widgets
-
-_UPLOADS_KEY = "cluster-uploads-so-far"
-
-
-def _upload_key() -> str:
-    """A new key empties the box, so that the server keeps no second copy of a large file."""
-    return f"cluster-upload-{st.session_state.get(_UPLOADS_KEY, 0)}"
+from pages.ui.fresh_keys import fresh_key, renew
 
 
 def _take_upload() -> None:
-    opened = files.as_one_text([(file.name, file.getvalue()) for file in st.session_state[_upload_key()]])
+    opened = files.as_one_text([(file.name, file.getvalue()) for file in st.session_state[fresh_key("cluster-upload")]])
     if opened.text:
         session.set_text(opened.text, title="your cluster's snapshot")
     session.report_unread_files(opened.unread)
-    st.session_state[_UPLOADS_KEY] = st.session_state.get(_UPLOADS_KEY, 0) + 1
+    renew("cluster-upload")  # so that the server keeps no second copy of a large file
 
 
 layout.header("Your cluster", "How do I start from the nodes and pods that are running now?")
@@ -43,7 +37,7 @@ with upload:
     st.file_uploader(
         f"{SNAPSHOT_FILE}, or any kubectl output as JSON or YAML",
         accept_multiple_files=True,
-        key=_upload_key(),
+        key=fresh_key("cluster-upload"),
         on_change=_take_upload,
     )
     st.caption("It replaces the scenario. **Undo**, in the sidebar, brings the old one back.")

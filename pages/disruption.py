@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dryfit.advice.checks.disruption import CHECK
-from dryfit.advice.disruption_tables import budget_week_table, expiry_table, hold_table, peak_nodes
+from dryfit.advice.disruption.tables import budget_week_table, expiry_table, hold_table, peak_nodes
 from dryfit.advice.run_end import final_pools
 from dryfit.advice.wording import counted
 from dryfit.charts.disruption import budget_week_chart, expiry_chart
@@ -11,9 +11,7 @@ from pages.ui import jobs, layout, session, widgets
 from pages.ui.findings import finding_cards
 
 result = layout.start_page("Disruption", "When may Karpenter remove nodes, what holds them, and what does that cost?")
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 pools = {pool.name: pool for pool in final_pools(run)}
 if not pools:
     st.info("There is no NodePool. Add one on the Plan page to see its disruption budgets.")

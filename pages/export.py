@@ -1,7 +1,5 @@
 """Export: the report, every table, and the changes to apply."""
 
-import copy
-
 import streamlit as st
 
 from dryfit.advice.cluster_changes import ClusterChanges, cluster_changes
@@ -17,16 +15,6 @@ from pages.ui import baseline, jobs, layout, session, startup, widgets
 
 MAX_CHANGES_SHOWN = 20
 FORMS = {"apply": "whole", "patch": "changed fields only", "delete": "deleted", "by hand": "finish by hand"}
-
-
-def texts_so_far() -> list[str]:
-    history = copy.deepcopy(session.history())
-    texts = [history.current.text]
-    while history.can_undo:
-        history.undo()
-        texts.append(history.current.text)
-    # The history lets its oldest texts go.
-    return [startup.opening_text().text, *reversed(texts)]
 
 
 def changes_since(before: str, result: session.Result) -> ClusterChanges | None:
@@ -88,7 +76,8 @@ def show_changes(changes: ClusterChanges) -> None:
 
 result = layout.start_page("Export", "How do I share this answer, and make the change in my cluster?")
 pinned = baseline.pinned_text()
-changes = changes_since(pinned or first_opened(texts_so_far()) or result.text, result)
+texts = [startup.opening_text().text, *session.history().texts]  # the history lets its oldest texts go
+changes = changes_since(pinned or first_opened(texts) or result.text, result)
 plan = result.plan
 
 with st.container():

@@ -27,9 +27,7 @@ def link_to_page(finding: Finding) -> None:
 
 
 result = layout.start_page("Findings", "What goes wrong, what does it cost, and which change cures it?")
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 
 found = findings(run)
 meanings = [f"{code}: {check.codes[code]}" for code, check in sorted(checks_by_code().items())]

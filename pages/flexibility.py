@@ -2,10 +2,10 @@
 
 import streamlit as st
 
-from dryfit.advice.claim_variety import claim_table, shrinking_table
-from dryfit.advice.floor_export import floor_exports
-from dryfit.advice.floor_trials import floor_trials, floors_to_try, likely_outage, pool_families
-from dryfit.advice.floors import POLICIES
+from dryfit.advice.pools.claim_variety import claim_table, shrinking_table
+from dryfit.advice.pools.floor_export import floor_exports
+from dryfit.advice.pools.floor_trials import floor_trials, floors_to_try, likely_outage, pool_families
+from dryfit.advice.pools.floors import POLICIES
 from dryfit.advice.wording import counted, dollars
 from dryfit.charts.flexibility import claims_chart, pending_chart, shrinking_chart, sweep_chart
 from dryfit.model.labels import ON_DEMAND, SPOT
@@ -21,9 +21,7 @@ floors = floors_to_try(scenario)
 if not floors:
     st.info("No NodePool here launches nodes for pods. Add one on the Plan page, or open the minValues example there.")
     st.stop()
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 
 finding_cards(result, run, ("min-values-unsatisfied", "low-flexibility"))
 

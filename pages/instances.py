@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dryfit.advice.instance_offers import PER_GIB, PER_VCPU, OfferFilter, cheapest, instance_offers, scopes
+from dryfit.advice.prices.instance_offers import PER_GIB, PER_VCPU, OfferFilter, cheapest, instance_offers, scopes
 from dryfit.advice.wording import dollars
 from dryfit.charts.instance_prices import price_chart
 from pages.ui import layout, session, widgets

@@ -28,9 +28,7 @@ def headline(fill: NodeFill, resource: str) -> None:
 
 
 result = layout.start_page("Node map", "What fills each node, and where is room going unused?")
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 if not run.instances:
     st.info("No node is launched in this run. Add a NodePool and a workload, or see Findings for what stops them.")
     st.stop()

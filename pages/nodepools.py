@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from dryfit.advice.funnel import pool_funnel
-from dryfit.advice.pool_export import compare_exports
-from dryfit.advice.pool_manifests import pool_yaml, proposed_fields, text_with_pool
+from dryfit.advice.pools.export import compare_exports
+from dryfit.advice.pools.funnel import pool_funnel
+from dryfit.advice.pools.manifests import pool_yaml, proposed_fields, text_with_pool
 from dryfit.advice.wording import counted
 from dryfit.charts.funnel import funnel_chart
 from dryfit.model.problems import InputError

@@ -3,14 +3,29 @@
 import streamlit as st
 
 from dryfit.advice.studies.gap import gap_sentence, gap_table
-from dryfit.advice.studies.recommending import Limits, recommend
+from dryfit.advice.studies.recommending import Limits, Point, recommend
 from dryfit.advice.tables import node_mix_table, node_table
 from dryfit.advice.wording import dollars, percent
 from dryfit.charts.studies import front_chart
-from dryfit.formats.editing import patch_text
 from dryfit.packing.optimum import RELAXED, optimum
-from pages.ui import jobs, layout, session, widgets
+from pages.ui import jobs, layout, patching, session, widgets
 from pages.ui.asking import when_asked
+
+
+def show_option(number: int, point: Point, saving_share: float) -> None:
+    changes = "; ".join(point.changes)
+    figures = [
+        ("Estimated monthly cost", dollars(point.cost_usd_per_month)),
+        ("Saving", percent(saving_share)),
+        ("Pod wait, p95", f"{point.wait_p95_s:.0f}s"),
+        ("Evictions", f"{point.evictions:,.0f}"),
+    ]
+    widgets.before_and_after(f"Option {number}", changes, figures)
+    if patching.apply_button(result, "Open as the scenario", f"open-option-{number}"):
+        patching.apply(result, lambda: point.patches, errors_key="unopened", title=f"option {number}", summary=changes)
+    with st.expander("The change, as a diff"):
+        st.code(point.diff, language="diff")
+
 
 result = layout.start_page("Optimise", "What should my NodePools be, and how far are they from the best?")
 
@@ -36,20 +51,7 @@ if found := when_asked(result, recommend, limits, name="search", button="Search"
             front_chart(found.table(), session.theme()), found.table(), name="options", description=description
         )
     for number, point in enumerate(found.front, 1):
-        figures = [
-            ("Estimated monthly cost", dollars(point.cost_usd_per_month)),
-            ("Saving", percent(found.saving_share(point))),
-            ("Pod wait, p95", f"{point.wait_p95_s:.0f}s"),
-            ("Evictions", f"{point.evictions:,.0f}"),
-        ]
-        widgets.before_and_after(f"Option {number}", "; ".join(point.changes), figures)
-        if st.button("Open as the scenario", key=f"open-option-{number}"):
-            session.set_text(
-                patch_text(result.text, point.patches), title=f"option {number}", summary="; ".join(point.changes)
-            )
-            st.rerun()
-        with st.expander("The change, as a diff"):
-            st.code(point.diff, language="diff")
+        show_option(number, point, found.saving_share(point))
 
 st.subheader("The best possible fleet", anchor=False)
 st.caption("For the pods at the start, instances only. Karpenter cannot be told a packing: this is the yardstick.")

@@ -4,15 +4,14 @@ from collections.abc import Callable, Sequence
 
 import streamlit as st
 
-from dryfit.advice.price_edits import discount_patches, discount_table, price_patches, price_table
+from dryfit.advice.prices.edits import discount_patches, discount_table, price_patches, price_table
 from dryfit.advice.wording import counted, dollars
-from dryfit.formats import loads
-from dryfit.formats.editing import Patch, patch_text
+from dryfit.formats.editing import Patch
 from dryfit.formats.price_csv import read_price_csv
 from dryfit.model.problems import InputError
-from pages.ui import layout, session, widgets
+from pages.ui import layout, patching, session, widgets
+from pages.ui.fresh_keys import fresh_key
 
-WRITES_KEY = "prices-writes"
 DISCOUNT_COLUMNS = {
     "name": st.column_config.TextColumn("Name"),
     "percent": st.column_config.NumberColumn("Percent off", min_value=0, max_value=100),
@@ -22,23 +21,10 @@ DISCOUNT_COLUMNS = {
 
 result = layout.start_page("Prices", "What do you pay, with your own prices and discounts?")
 scenario, plan = result.scenario, result.plan
-# A new key empties a widget whose content has gone into the text.
-writes = st.session_state.get(WRITES_KEY, 0)
 
 
 def write(title: str, patches: Callable[[], Sequence[Patch]]) -> None:
-    """The text changes only if the new one can be read."""
-    try:
-        text = patch_text(result.text, patches())
-        loads(text, session.TEXT_NAME)
-    except InputError as error:
-        errors = [each.model_copy(update={"line": 0}) for each in error.problems if each.severity == "error"]
-        widgets.problem_list(errors, "", key="prices-errors")
-        return
-    if text != result.text:
-        session.set_text(text, title=title)
-    st.session_state[WRITES_KEY] = writes + 1
-    st.rerun()
+    patching.apply(result, patches, errors_key="prices-errors", title=title, emptying=("discount-rows", "prices-file"))
 
 
 figures, lines = st.columns([3, 2], border=True)
@@ -60,7 +46,7 @@ st.subheader("Discounts", anchor=False)
 st.caption("Savings Plans or an enterprise discount. An empty cell means all; each comes off what the others leave.")
 with st.form("discounts", border=False):
     edited = st.data_editor(
-        discount_table(scenario), num_rows="dynamic", column_config=DISCOUNT_COLUMNS, key=f"discount-rows-{writes}"
+        discount_table(scenario), num_rows="dynamic", column_config=DISCOUNT_COLUMNS, key=fresh_key("discount-rows")
     )
     if st.form_submit_button("Apply", type="primary", key="apply-discounts"):
         write("the discounts", lambda: discount_patches(scenario, edited))
@@ -68,7 +54,7 @@ with st.form("discounts", border=False):
 st.subheader("Your prices", anchor=False)
 file = st.file_uploader(
     "A CSV file with the columns `instance_type` and `usd_per_hour`, and if you need them `capacity_type` and `zone`",
-    key=f"prices-file-{writes}",
+    key=fresh_key("prices-file"),
 )
 if file is not None:
     try:

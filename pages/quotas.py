@@ -2,9 +2,9 @@
 
 import streamlit as st
 
-from dryfit.advice.account_usage import account_history
-from dryfit.advice.full_quotas import fill_quotas
-from dryfit.advice.quota_usage import dimension_table, quota_history, quota_names, room_table
+from dryfit.advice.quotas.account_usage import account_history
+from dryfit.advice.quotas.full_quotas import fill_quotas
+from dryfit.advice.quotas.usage import dimension_table, quota_history, quota_names, room_table
 from dryfit.advice.wording import counted, dollars, number
 from dryfit.charts.quotas import quota_chart
 from pages.ui import jobs, layout, session, widgets
@@ -12,9 +12,7 @@ from pages.ui.findings import finding_cards
 from pages.ui.moment import moment_picker
 
 result = layout.start_page("Quotas", "Which pods does a quota refuse, and what would it cost to let them in?")
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 
 account = account_history(run)
 if not account.empty:

@@ -10,9 +10,7 @@ from pages.ui.findings import finding_cards
 from pages.ui.moment import moment_picker
 
 result = layout.start_page("Volumes", "Does every node have an EBS slot for each volume of its pods?")
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 if not uses_volumes(run):
     st.info(
         "No pod here mounts an EBS volume. Add a StatefulSet with volumeClaimTemplates on the Plan page, "
@@ -43,6 +41,6 @@ widgets.bullets(
         "Karpenter assumes none when it chooses a node. It learns the reported limit once the node is up.",
         "Reported: the EBS driver counts the free slots once, as it starts. kube-scheduler binds pods up to that.",
         "Real: on types with a shared limit, each further ENI that the VPC CNI attaches takes a slot. This is an "
-        "estimate, for one warm ENI and no prefix delegation.",
+        "estimate, for one warm ENI or prefix.",
     ]
 )

@@ -3,15 +3,14 @@
 import streamlit as st
 
 from dryfit.advice.blocked import blocked_workloads
+from dryfit.advice.pools.nearest_miss import NearMiss
 from dryfit.advice.why.answer import Answer, Evidence
 from dryfit.advice.why.money import where_the_money_goes
 from dryfit.advice.why.questions import about_node, about_workload, node_choices, workload_choices
 from dryfit.advice.wording import capitalised
 from dryfit.charts.funnel import funnel_chart
 from dryfit.charts.money import money_chart
-from dryfit.formats.editing import patch_text
-from dryfit.model.problems import InputError
-from pages.ui import jobs, layout, session, summary, widgets
+from pages.ui import jobs, layout, patching, session, summary, widgets
 from pages.ui.moment import moment_picker
 
 _CHARTS = {"funnel": funnel_chart, "money": money_chart}
@@ -25,21 +24,20 @@ def show(answer: Answer, *, is_open: bool) -> None:
     if answer.method:
         widgets.note(answer.method)
     for position, change in enumerate(answer.changes):
-        title = capitalised(change.words)
-        with st.container(horizontal=True, vertical_alignment="center", wrap=False):
-            is_clicked = st.button("Apply", key=f"why-apply-{position}", icon=":material/build:")
-            widgets.note(f"{title}: {change.instance_type} in NodePool {change.pool} then fits.")
-        if is_clicked:
-            try:
-                session.set_text(patch_text(result.text, change.patches, session.TEXT_NAME), title=title)
-            except InputError as error:
-                widgets.problem_list(error.problems, result.text, key="why-unapplied")
-            else:
-                st.rerun()
+        show_change(change, f"why-apply-{position}")
     if answer.evidence:
         with st.expander("Evidence", expanded=is_open):
             for evidence in answer.evidence:
                 show_evidence(evidence)
+
+
+def show_change(change: NearMiss, key: str) -> None:
+    title = capitalised(change.words)
+    with st.container(horizontal=True, vertical_alignment="center", wrap=False):
+        is_clicked = patching.apply_button(result, "Apply", key)
+        widgets.note(f"{title}: {change.instance_type} in NodePool {change.pool} then fits.")
+    if is_clicked:
+        patching.apply(result, lambda: change.patches, errors_key="why-unapplied", title=title)
 
 
 def show_evidence(evidence: Evidence) -> None:
@@ -62,9 +60,7 @@ def pick(label: str, captions: dict[str, str], key: str) -> str:
 
 
 result = layout.start_page("Why", "Why does this pod wait, why is this node here, and where does the money go?")
-run = jobs.current_run(result)
-if run is None:
-    st.stop()
+run = jobs.required_run(result)
 
 subject = widgets.choice("Ask about", _SUBJECTS, key="why-subject")
 if subject == "money":

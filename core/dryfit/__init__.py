@@ -1,7 +1,8 @@
 """What Karpenter would launch for a set of manifests. These names are the public API: see docs/api.md."""
 
 from dryfit.advice import plan
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.review import findings
 from dryfit.catalog import Catalog, load_catalog, node_sizes
 from dryfit.formats import load, loads
 from dryfit.model.problems import InputError

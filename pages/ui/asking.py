@@ -5,7 +5,6 @@ from typing import TypeVar
 
 import streamlit as st
 
-from dryfit.advice.studies.as_jobs import study_job
 from pages.ui import jobs, session
 
 _T = TypeVar("_T")
@@ -20,4 +19,4 @@ def when_asked(
         st.session_state[key] = question
     if st.session_state.get(key) != question:
         return None
-    return jobs.outcome(result, study_job, study, *args, name=name, doing=doing)
+    return jobs.studied(result, study, *args, name=name, doing=doing)

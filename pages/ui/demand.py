@@ -6,19 +6,18 @@ from typing import Any
 
 import streamlit as st
 
-from dryfit.advice import demand as curves
+from dryfit.advice.demand import demand_from_table, demand_patches, demand_table
+from dryfit.advice.demand_curves import daily_wave, ramp, spike
 from dryfit.advice.wording import elapsed, listed
-from dryfit.formats import loads
-from dryfit.formats.editing import patch_text
-from dryfit.model.problems import InputError, Problem
+from dryfit.formats.demand_csv import read_demand_csv
+from dryfit.model.problems import InputError
 from dryfit.model.scenario import Scenario
 from dryfit.model.settings import Demand
-from pages.ui import session, widgets
+from pages.ui import patching, session, widgets
+from pages.ui.fresh_keys import fresh_key
 
 _HOUR_S = 3600
 _MEASURES = {"replicas": "Replicas", "load": "Load for an autoscaler"}
-_PROBLEMS_KEY = "demand-problems"
-_WRITES_KEY = "demand-writes"
 
 _Curve = Callable[[str, int], Demand]
 
@@ -38,8 +37,6 @@ def demand_editor(result: session.Result) -> None:
             _table(result)
         with upload:
             _upload(result)
-        if problems := st.session_state.pop(_PROBLEMS_KEY, ()):
-            widgets.problem_list(problems, "", key="demand-errors")
 
 
 @st.fragment
@@ -52,24 +49,24 @@ def _preset(result: session.Result) -> None:
     chosen = right.multiselect("Workloads", scalable, key="demand-workloads", placeholder="Choose some")
     with st.container(horizontal=True, vertical_alignment="bottom"):
         curve = _SHAPES[shape](result.scenario)
-        if st.button("Apply", type="primary", key="apply-preset", disabled=not chosen):
-            _write(result, lambda: [curve(key, workloads[key].replicas) for key in chosen])
-            st.rerun()
+        is_clicked = st.button("Apply", type="primary", key="apply-preset", disabled=not chosen)
+    if is_clicked:
+        _write(result, lambda: [curve(key, workloads[key].replicas) for key in chosen])
 
 
 def _daily_wave(_: Scenario) -> _Curve:
     low, high = _factor("Lowest", 0.5), _factor("Highest", 2.0)
-    return partial(curves.daily_wave, low=low, high=high, peak_at_s=_seconds("Peak at", 14))
+    return partial(daily_wave, low=low, high=high, peak_at_s=_seconds("Peak at", 14))
 
 
 def _spike(scenario: Scenario) -> _Curve:
     hours = scenario.settings.duration_s / _HOUR_S
     high, at_s, lasts_s = _factor("Height", 5.0), _seconds("Starts at", hours / 2), _seconds("Lasts", min(1, hours / 4))
-    return partial(curves.spike, high=high, at_s=at_s, lasts_s=lasts_s, **_span(scenario))
+    return partial(spike, high=high, at_s=at_s, lasts_s=lasts_s, **_span(scenario))
 
 
 def _ramp(scenario: Scenario) -> _Curve:
-    return partial(curves.ramp, low=_factor("From", 1.0), high=_factor("To", 3.0), **_span(scenario))
+    return partial(ramp, low=_factor("From", 1.0), high=_factor("To", 3.0), **_span(scenario))
 
 
 _SHAPES = {"Daily wave": _daily_wave, "Spike": _spike, "Ramp": _ramp}
@@ -90,7 +87,7 @@ def _seconds(label: str, default_hours: float) -> float:
 
 
 def _table(result: session.Result) -> None:
-    table = curves.demand_table(result.scenario)
+    table = demand_table(result.scenario)
     columns = {
         "workload": st.column_config.SelectboxColumn("Workload", options=list(result.scenario.workloads_by_key)),
         "every": st.column_config.TextColumn("Each step lasts", default="1h"),
@@ -98,10 +95,9 @@ def _table(result: session.Result) -> None:
         "values": st.column_config.TextColumn("Values, such as 3 8 20; they repeat", width="large"),
     }
     with st.form("demand-table", border=False):
-        edited = st.data_editor(table, num_rows="dynamic", column_config=columns, key=_fresh_key("demand-rows"))
+        edited = st.data_editor(table, num_rows="dynamic", column_config=columns, key=fresh_key("demand-rows"))
         if st.form_submit_button("Apply", type="primary", key="apply-table"):
-            _write(result, lambda: curves.demand_from_table(result.scenario, edited), keep_others=False)
-            st.rerun()
+            _write(result, lambda: demand_from_table(result.scenario, edited), keep_others=False)
     widgets.csv_button(table, name="demand")
 
 
@@ -109,12 +105,12 @@ def _upload(result: session.Result) -> None:
     measure = widgets.choice("The values are", _MEASURES, key="demand-measure")
     file = st.file_uploader(
         "A column of times, and a column for each workload, as Grafana or a spreadsheet saves it",
-        key=_fresh_key("demand-file"),
+        key=fresh_key("demand-file"),
     )
     if file is None:
         return
     try:
-        read = curves.read_demand_csv(
+        read = read_demand_csv(
             file.getvalue(), result.scenario, file.name, measure="load" if measure == "load" else "replicas"
         )
     except InputError as error:
@@ -128,26 +124,12 @@ def _upload(result: session.Result) -> None:
         widgets.problem_list(read.warnings, "", key="demand-file-warnings")
     if st.button("Apply", type="primary", key="apply-file"):
         _write(result, lambda: read.demands)
-        st.rerun()
 
 
 def _write(result: session.Result, demands: Callable[[], Sequence[Demand]], *, keep_others: bool = True) -> None:
-    """The text changes only if the new one can be read."""
-    try:
-        text = patch_text(result.text, curves.demand_patches(result.scenario, demands(), keep_others=keep_others))
-        loads(text, session.TEXT_NAME)
-    except InputError as error:
-        st.session_state[_PROBLEMS_KEY] = _errors(error.problems)
-    else:
-        session.set_text(text)
-        st.session_state[_WRITES_KEY] = st.session_state.get(_WRITES_KEY, 0) + 1
-
-
-def _errors(problems: Sequence[Problem]) -> list[Problem]:
-    """Without their lines, which are those of a text that was never kept."""
-    return [problem.model_copy(update={"line": 0}) for problem in problems if problem.severity == "error"]
-
-
-def _fresh_key(name: str) -> str:
-    """A new key empties a widget whose content has gone into the text."""
-    return f"{name}-{st.session_state.get(_WRITES_KEY, 0)}"
+    patching.apply(
+        result,
+        lambda: demand_patches(result.scenario, demands(), keep_others=keep_others),
+        errors_key="demand-errors",
+        emptying=("demand-rows", "demand-file"),
+    )

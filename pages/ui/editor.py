@@ -4,6 +4,7 @@ import streamlit as st
 
 from dryfit.advice.examples import examples
 from pages.ui import files, gallery, session, widgets
+from pages.ui.fresh_keys import fresh_key, renew
 
 # A browser's text box stalls on more, and all of it would cross the wire at every edit.
 _MAX_EDITABLE_CHARS = 1_000_000
@@ -11,7 +12,6 @@ _PREVIEW_CHARS = 20_000
 
 _EDITOR_KEY = "editor"
 _EXAMPLE_KEY = "example"
-_UPLOADS_KEY = "uploads-so-far"
 _KUBECTL = "kubectl get nodepools,ec2nodeclasses,resourcequotas,limitranges,deploy,sts,ds,hpa,pdb -A -o yaml"
 
 
@@ -26,7 +26,7 @@ def editor(height_px: int) -> None:
 
 def own_yaml_button() -> None:
     """Opens an empty box, so that a newcomer need not clear the example first."""
-    with st.popover("Paste your own YAML", type="primary", icon=":material/content_paste:", key=_fresh_key("own")):
+    with st.popover("Paste your own YAML", type="primary", icon=":material/content_paste:", key=fresh_key("own")):
         st.caption("NodePools, quotas and workloads, from your repository or from a cluster:")
         st.code(_KUBECTL, language=None, wrap_lines=True)
         with st.form("own-yaml", border=False, clear_on_submit=True):
@@ -40,16 +40,7 @@ def _take_own() -> None:
     if text := files.join([st.session_state["own-text"], opened.text]):
         session.set_text(text)
     session.report_unread_files(opened.unread)
-    _count_upload()
-
-
-def _fresh_key(name: str) -> str:
-    """A new key empties and closes a box, so that the text stays the only place that holds the files."""
-    return f"{name}-{st.session_state.get(_UPLOADS_KEY, 0)}"
-
-
-def _count_upload() -> None:
-    st.session_state[_UPLOADS_KEY] = st.session_state.get(_UPLOADS_KEY, 0) + 1
+    renew("own")
 
 
 def unread_files() -> None:
@@ -96,7 +87,7 @@ def _example_picker() -> None:
 
 
 def _upload_box() -> None:
-    key = _fresh_key("upload")
+    key = fresh_key("upload")
 
     def take_files() -> None:
         uploaded = st.session_state[key]
@@ -106,7 +97,7 @@ def _upload_box() -> None:
         if opened.text:
             session.set_text(opened.text if gallery.open_example() else files.join([session.text(), opened.text]))
         session.report_unread_files(opened.unread)
-        _count_upload()
+        renew("upload")  # so that the text stays the only place that holds the files
 
     st.file_uploader(
         "Add YAML or JSON files",

@@ -7,12 +7,11 @@ import streamlit as st
 
 from dryfit.advice.finding import Finding
 from dryfit.advice.finding_words import effect, measures, stakes, why_no_fix
-from dryfit.advice.review import Fix, findings, trials_job
+from dryfit.advice.fixing import Fix, trials_job
+from dryfit.advice.review import findings
 from dryfit.advice.wording import counted
-from dryfit.formats.editing import patch_text
-from dryfit.model.problems import InputError
 from dryfit.simulation import Run
-from pages.ui import jobs, session, widgets
+from pages.ui import jobs, patching, session, widgets
 
 _CARDS_AT_A_TIME = 10
 # Each fix costs a simulation, so only the first findings of a small run get theirs unasked.
@@ -80,25 +79,13 @@ def _fix(result: session.Result, fix: Fix, key: str) -> None:
     with st.container(key=f"fix-{key}", gap="xsmall"):
         with st.container(horizontal=True, vertical_alignment="top", wrap=False):
             widgets.before_and_after(f"Fix: {fix.title}", fix.note, [(m.label, m.change) for m in measures(fix)])
-            # The fix is for the last text that had no errors, and would overwrite the edits made since.
-            is_stale = result.text != session.text()
-            hint = "Mend the errors in the manifests first." if is_stale else None
-            is_clicked = st.button("Apply", key=f"apply-{key}", type="primary", disabled=is_stale, help=hint)
+            is_clicked = patching.apply_button(result, "Apply", f"apply-{key}", is_primary=True)
         if is_clicked:
-            _apply(result, fix, key)
+            errors_key = f"unapplied-{key}"
+            patching.apply(result, lambda: fix.patches, errors_key=errors_key, title=fix.title, summary=effect(fix))
         with st.expander("YAML", type="compact"):
             is_long = fix.yaml.count("\n") > _MAX_YAML_LINES
             st.code(fix.yaml, language="yaml", height=_YAML_HEIGHT_PX if is_long else "content")
-
-
-def _apply(result: session.Result, fix: Fix, key: str) -> None:
-    try:
-        text = patch_text(result.text, fix.patches, session.TEXT_NAME)
-    except InputError as error:
-        widgets.problem_list(error.problems, result.text, key=f"unapplied-{key}")
-    else:
-        session.set_text(text, title=fix.title, summary=effect(fix))
-        st.rerun()
 
 
 def _is_small(run: Run) -> bool:

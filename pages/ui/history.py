@@ -23,6 +23,11 @@ class History:
         return self._done[-1]
 
     @property
+    def texts(self) -> list[str]:
+        """Oldest first, up to the current one."""
+        return [each.text for each in self._done]
+
+    @property
     def can_undo(self) -> bool:
         return len(self._done) > 1
 

@@ -1,25 +1,21 @@
 """Work too slow for a page's own thread. `current_run` gives any page the simulation of the scenario."""
 
-import math
-import os
 import secrets
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar, cast
 
 import streamlit as st
 
-from dryfit.execution import JobError, Limits, ProcessPool, SharedJobs, Ticket
-from dryfit.execution.limits import setting
+from dryfit.advice.studies.as_jobs import Studied, study_job
+from dryfit.execution import JobError, Ticket
 from dryfit.model.problems import InputError
 from dryfit.simulation.engine import simulate
 from dryfit.simulation.results import Run
-from pages.ui import session, sign_in, startup, widgets
+from pages.ui import session, sign_in, widgets, workers
 
 _QUICK_S = 2.0  # a job that ends this soon never shows a progress bar
 _POLL_S = 0.5
-_MAX_BUSY_CORES = 4
-_RESULTS_KEPT = 24
 _SIMULATION = "simulation"
 
 _T = TypeVar("_T")
@@ -30,6 +26,7 @@ class _Slot:
     key: Hashable
     text: str | None  # None: it is kept whatever the editor holds
     ticket: Ticket[Any] | None  # None: the visitor cancelled it
+    is_study: bool = False
     was_awaited: bool = False
 
 
@@ -41,6 +38,14 @@ class Glance(NamedTuple):
 def current_run(result: session.Result) -> Run | None:
     """The whole run, shared between pages and visitors. None while the page shows progress or an error instead."""
     return outcome(result, simulate, name=_SIMULATION, doing="Simulating")
+
+
+def required_run(result: session.Result) -> Run:
+    """Like `current_run`, for a page that has nothing to show without it, and so stops."""
+    run = current_run(result)
+    if run is None:
+        st.stop()
+    return run
 
 
 def kept_run(result: session.Result, role: str) -> Run | None:
@@ -77,6 +82,22 @@ def outcome(
     return cast(_T | None, _shown(result, _claimed(result, function, args, slot_name), slot_name, name, doing))
 
 
+def studied(result: session.Result, study: Callable[..., _T], *args: Hashable, name: str, doing: str) -> _T | None:
+    """Like `outcome`, for `study(scenario, *args, batches)`, whose runs share the workers. Stopping keeps a part."""
+    key, slot, shared = (study, result.text, args), _slots().get(name), workers.shared()
+    if slot is None or slot.key != key:
+        _drop(name)
+        call = (result.scenario, replace(shared.batches, owner=_owner()), shared.limits.job_time_s, study, *args)
+        # Under a key of its own, since one visitor's stop must not cut short another's study.
+        slot = _slots()[name] = _Slot(key, result.text, shared.studies.claim(object(), study_job, *call), is_study=True)
+    found = cast(Studied[_T] | None, _shown(result, slot, name, name, doing))
+    if found and found.was_stopped:
+        why = "" if slot.ticket and slot.ticket.job.is_cancelled else " at this server's time limit"
+        st.info(f"The {name} was stopped{why}: this covers only the runs that had ended.", icon=":material/cancel:")
+        st.button("Run again", key=f"again-{name}", on_click=_drop, args=(name,))
+    return found.result if found else None
+
+
 def _slot_name(noun: str, subject: str) -> str:
     return f"{noun}-{subject}" if subject else noun
 
@@ -92,7 +113,7 @@ def _claimed(
     slot = _slots().get(name)
     if slot is None or slot.key != key:
         _drop(name)
-        ticket = _shared_jobs().claim(key, function, result.scenario, *args, owner=_owner())
+        ticket = workers.shared().jobs.claim(key, function, result.scenario, *args, owner=_owner())
         slot = _slots()[name] = _Slot(key, None if is_kept else result.text, ticket)
     return slot
 
@@ -124,11 +145,6 @@ def _shown(result: session.Result, slot: _Slot, name: str, noun: str, doing: str
     return None
 
 
-def warm_up() -> None:
-    """Starts the workers, in the background, before any page needs them."""
-    _shared_jobs()
-
-
 def drop_superseded() -> None:
     """Lets go of the jobs of any text but the one whose result is shown, kept runs apart."""
     if _slots():
@@ -148,8 +164,12 @@ def _progress(name: str, doing: str) -> None:
         share = slot.ticket.job.progress
         label = "Waiting for a free worker…" if share is None else f"{doing}… {share:.0%}"
         st.progress(min(max(share or 0.0, 0.0), 1.0), label)
-        if st.button("Cancel", key=f"cancel-{name}"):
-            _release(slot)
+        if st.button("Stop" if slot.is_study else "Cancel", key=f"cancel-{name}"):
+            if slot.is_study:
+                slot.ticket.job.cancel()
+                slot.was_awaited = False
+            else:
+                _release(slot)
             st.rerun()
 
 
@@ -159,19 +179,10 @@ def _drop(name: str) -> None:
 
 def _release(slot: _Slot | None) -> None:
     if slot and slot.ticket:
-        _shared_jobs().release(slot.ticket)
+        shared = workers.shared()
+        (shared.studies if slot.is_study else shared.jobs).release(slot.ticket)
         slot.ticket = None
 
 
 def _slots() -> dict[str, _Slot]:
     return cast(dict[str, _Slot], st.session_state.setdefault("jobs", {}))
-
-
-@st.cache_resource(show_spinner=False)
-def _shared_jobs() -> SharedJobs:
-    # One more than the cores, so that a quick job finds a worker while long ones keep every core busy.
-    workers = math.ceil(setting("DRYFIT_WORKERS", min(os.cpu_count() or 1, _MAX_BUSY_CORES) + 1))
-    pool = ProcessPool(
-        startup.catalog(), workers=workers, preload=[simulate.__module__], limits=Limits.from_environment()
-    )
-    return SharedJobs(pool, keep=_RESULTS_KEPT)

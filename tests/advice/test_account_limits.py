@@ -5,8 +5,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import dryfit
-from dryfit.advice.account_usage import account_history
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.quotas.account_usage import account_history
+from dryfit.advice.review import findings
 from dryfit.catalog import load_catalog
 from dryfit.catalog.volume_limits import true_volume_limits
 from dryfit.model.node_classes import NodeClass

@@ -1,6 +1,7 @@
 import pytest
 
-from dryfit.advice.demand import daily_wave, demand_from_table, demand_patches, demand_table, ramp, spike
+from dryfit.advice.demand import demand_from_table, demand_patches, demand_table
+from dryfit.advice.demand_curves import daily_wave, ramp, spike
 from dryfit.formats import loads
 from dryfit.formats.editing import patch_scenario, patch_text
 from dryfit.model.problems import InputError

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 import dryfit
-from dryfit.advice import review
+from dryfit.advice import fixing
 from dryfit.advice.finding import Finding, Proposal
 from dryfit.formats.editing import Patch
 from tests.advice.small_cluster import POOL, deployment, manifests, quota
@@ -19,8 +19,8 @@ from tests.advice.small_cluster import POOL, deployment, manifests, quota
 )
 def test_the_race_for_a_full_quota_counts_only_against_a_change_in_its_namespace(patch, refused_in, objection):
     run = dryfit.simulate(dryfit.loads(manifests(POOL, quota(5), deployment(replicas=4))))
-    before = review._summary(run)
-    worse = review.Outcome(2, 2, 0.0, 3, 3)
-    after = review._Rerun(before.severities, worse, before.not_created + Counter([refused_in]))
+    before = fixing._summary(run)
+    worse = fixing.Outcome(2, 2, 0.0, 3, 3)
+    after = fixing._Rerun(before.severities, worse, before.not_created + Counter([refused_in]))
     finding = Finding("low-flexibility", "warning", "NodePool general", "", run)
-    assert review._objection(finding, Proposal("Change", (patch,)), before, after) == objection
+    assert fixing._objection(finding, Proposal("Change", (patch,)), before, after) == objection

@@ -3,7 +3,8 @@
 import pytest
 
 import dryfit
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario
 from tests.manifests import AWS, HOST, TYPE, ZONE, one_of, pod_rule, pool, scenario, settings, spread, workload
 
@@ -245,3 +246,8 @@ def test_room_that_karpenter_sees_and_kube_scheduler_refuses():
     [finding] = findings(run, ["pod-never-scheduled", "no-pool-fits"])
     assert (finding.code, finding.severity, finding.pods) == ("pod-never-scheduled", "error", 2)
     assert cure(finding).title == "Make the podAffinity preferred"
+
+
+def test_workloads_that_share_a_name_are_told_apart_by_kind():
+    run = run_of(pool(LARGE), workload("web", cpu="64"), workload("web", cpu="64", kind="StatefulSet"))
+    assert {finding.object for finding in findings(run)} == {"Deployment default/web", "StatefulSet default/web"}

@@ -1,7 +1,15 @@
 import pytest
 
 import dryfit
-from dryfit.advice.instance_offers import PER_GIB, PER_VCPU, OfferFilter, Scope, best_value, instance_offers, scopes
+from dryfit.advice.prices.instance_offers import (
+    PER_GIB,
+    PER_VCPU,
+    OfferFilter,
+    Scope,
+    best_value,
+    instance_offers,
+    scopes,
+)
 from dryfit.charts.instance_prices import price_chart
 from dryfit.charts.theme import Theme
 from tests.manifests import TYPE, one_of, pool, scenario, settings, workload

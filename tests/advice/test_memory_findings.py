@@ -1,9 +1,10 @@
 import pytest
 
 import dryfit
-from dryfit.advice.capacity import MemoryMap
 from dryfit.advice.examples import examples
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.memory.capacity import MemoryMap
+from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario
 from dryfit.simulation.instances import Death
 from tests.manifests import AWS, HOST, TYPE, one_of, pool, scenario, settings, workload

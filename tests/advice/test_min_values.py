@@ -1,11 +1,12 @@
 import pytest
 
 import dryfit
-from dryfit.advice.claim_variety import claim_table, shrinking_table
 from dryfit.advice.examples import examples
-from dryfit.advice.floor_export import floor_export_proposals, floor_exports
-from dryfit.advice.floor_trials import floor_trials, floors_to_try, likely_outage, pool_families
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.pools.claim_variety import claim_table, shrinking_table
+from dryfit.advice.pools.floor_export import floor_export_proposals, floor_exports
+from dryfit.advice.pools.floor_trials import floor_trials, floors_to_try, likely_outage, pool_families
+from dryfit.advice.review import findings
 from dryfit.charts.flexibility import claims_chart, pending_chart, shrinking_chart, sweep_chart
 from dryfit.charts.theme import Theme
 from dryfit.formats.editing import patch_scenario, patch_text, scenario_text

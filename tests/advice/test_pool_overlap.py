@@ -3,8 +3,9 @@ from manifests import AWS, TYPE, ZONE, one_of, pool, scenario, settings, spread,
 
 import dryfit
 from dryfit.advice.examples import examples
-from dryfit.advice.funnel import pool_funnel
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.pools.funnel import pool_funnel
+from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario
 
 CHEAP, DEAR = one_of(TYPE, "c5.xlarge"), one_of(TYPE, "r5.xlarge")

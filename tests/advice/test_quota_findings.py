@@ -2,9 +2,10 @@ import pytest
 
 import dryfit
 from dryfit.advice.examples import examples
-from dryfit.advice.full_quotas import fill_quotas
-from dryfit.advice.quota_usage import dimension_table, quota_history, quota_names, room_table
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.quotas.full_quotas import fill_quotas
+from dryfit.advice.quotas.usage import dimension_table, quota_history, quota_names, room_table
+from dryfit.advice.review import findings
 from dryfit.charts.quotas import quota_chart
 from dryfit.charts.theme import Theme
 from dryfit.formats.editing import patch_scenario

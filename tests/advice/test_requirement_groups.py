@@ -2,10 +2,11 @@ import pytest
 from manifests import AWS, CAPACITY, TYPE, ZONE, one_of, pool, scenario, settings, workload
 
 import dryfit
-from dryfit.advice.funnel import pool_funnel
-from dryfit.advice.pool_export import compare_exports, pool_exports
-from dryfit.advice.pool_manifests import pool_yaml, text_with_pool
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.pools.export import compare_exports, pool_exports
+from dryfit.advice.pools.funnel import pool_funnel
+from dryfit.advice.pools.manifests import pool_yaml, text_with_pool
+from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario, patch_text, scenario_text
 
 CATALOG = dryfit.load_catalog()

@@ -4,12 +4,14 @@ from contextlib import closing
 import pytest
 
 import dryfit
+from dryfit.advice.studies.as_jobs import study_job
 from dryfit.advice.studies.gap import gap_sentence, gap_table
 from dryfit.advice.studies.growth import growth
 from dryfit.advice.studies.recommending import Limits, recommend
 from dryfit.advice.studies.risk import Hazards, chance_interval, quantile_interval, risk
 from dryfit.advice.studies.sweeping import Axis, sweep, sweepable_fields
-from dryfit.execution.batches import Batches, InProcess
+from dryfit.execution.batches import Batches
+from dryfit.execution.in_process import InProcess
 from dryfit.formats.editing import patch_scenario
 from tests.manifests import AWS, TYPE, one_of, pool, scenario, settings, workload
 
@@ -71,6 +73,21 @@ def test_an_architecture_that_no_node_uses_now_is_not_brought_in(batches, catalo
     assert recommend(given, Limits(), batches).verdict.startswith("Nothing")
 
 
+def test_no_option_sends_fewer_spot_types_than_asked(batches, catalog):
+    types = one_of(TYPE, "c6a.2xlarge", "m6a.2xlarge", "c6a.4xlarge", "r6a.8xlarge")
+    given = scenario(HOUR, pool(types, capacity=["spot"], disruption=NEVER), workload("web", 18))
+
+    def fewest_types(limits):
+        runs = (
+            dryfit.simulate(patch_scenario(given, p.patches), catalog) for p in recommend(given, limits, batches).front
+        )
+        return min(node["launch_options"] for run in runs for node in run.at(3600).to_dict()["nodes"])
+
+    assert fewest_types(Limits()) == 2
+    assert fewest_types(Limits(min_spot_types=2)) == 2
+    assert not recommend(given, Limits(min_spot_types=3), batches).front
+
+
 def test_the_gap_is_split_without_remainder(catalog):
     best = dryfit.optimum(overpacked(), catalog)
     [row] = gap_table(best).to_dict("records")
@@ -109,6 +126,30 @@ def test_a_sweep_of_two_fields_has_a_row_for_each_pair(batches):
 def test_a_misspelt_field_is_an_error_not_a_flat_curve(batches):
     with pytest.raises(dryfit.InputError, match="did you mean replicas"):
         sweep(scenario(HOUR, LARGE, workload("web")), [Axis.read(REPLICAS + "s", "1,2")], batches)
+
+
+@pytest.mark.parametrize(
+    ("field", "values", "cause"),
+    [("Scenario:spec.seed", "1,many", "many"), ("Scenario:", "1,2", "names no field"), (REPLICAS, "1,-2", "-2")],
+)
+def test_a_bad_field_or_value_is_named_before_any_run(field, values, cause, catalog):
+    with pytest.raises(dryfit.InputError, match=cause):
+        sweep(scenario(HOUR, LARGE, workload("web")), [Axis.read(field, values)], Batches(None, catalog))
+
+
+def test_replicas_that_a_demand_overrides_are_not_swept(batches):
+    day = settings(duration="1h", demand=[{"workload": "web", "every": "1h", "replicas": [3]}])
+    given = scenario(day, LARGE, workload("web"))
+    assert REPLICAS not in sweepable_fields(given)
+    with pytest.raises(dryfit.InputError, match="demand"):
+        sweep(given, [Axis.read(REPLICAS, "1,2")], batches)
+
+
+@pytest.mark.parametrize(("time_limit_s", "rows", "was_stopped"), [(math.inf, 2, False), (-1, 0, True)])
+def test_a_study_ends_at_its_time_limit(time_limit_s, rows, was_stopped, batches):
+    call = (scenario(HOUR, LARGE, workload("web")), batches, time_limit_s, sweep, [Axis.read(REPLICAS, "1,2")])
+    found = study_job(*call, catalog=None, progress=lambda _: None, cancelled=lambda: False)
+    assert (len(found.result), found.was_stopped) == (rows, was_stopped)
 
 
 def test_a_cancelled_sweep_keeps_the_runs_that_ended(catalog):

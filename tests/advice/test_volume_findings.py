@@ -2,7 +2,8 @@ import pytest
 
 import dryfit
 from dryfit.advice.examples import examples
-from dryfit.advice.review import findings, fixes
+from dryfit.advice.fixing import fixes
+from dryfit.advice.review import findings
 from dryfit.advice.volume_slots import slot_table
 from dryfit.charts.theme import Theme
 from dryfit.charts.volumes import slot_chart

@@ -138,6 +138,11 @@ def test_no_change_is_offered_that_the_packer_would_refuse():
     assert not answer.changes
 
 
+def test_a_static_pools_node_stays_for_its_replicas():
+    run = run_of(POOL + "  replicas: 1\n", deployment(replicas=1))
+    assert any("fixed number of nodes" in answer.sentence for answer in about_node(run, 600, "general-1"))
+
+
 def test_the_kept_moment_survives_its_callers():
     run = run_of(POOL, deployment(), events="[{at: 30m, unavailable: {}}]")
     first = moment_of(run, run.end_s)

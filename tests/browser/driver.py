@@ -19,6 +19,7 @@ from playwright.sync_api import expect, sync_playwright
 from dryfit.cli.open_browser import is_listening
 
 TIMEOUT_MS = 90_000  # generous: reached only by a test that fails
+_SWALLOWED_MS = 20_000  # an action with no effect by then is tried again
 SOURCE_ROOT = Path(__file__).parents[2] / "core"
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
@@ -119,7 +120,7 @@ class Dashboard:
         """A late rerun, such as an upload's second one, or an expander that is still opening can swallow an action."""
         for tries_left in (2, 1, 0):
             try:
-                with self.rerun(timeout_ms=20_000):
+                with self.rerun(timeout_ms=_SWALLOWED_MS):
                     action()
                 return
             except PlaywrightTimeout:
@@ -140,15 +141,25 @@ class Dashboard:
             self.page.locator("input[type=file]").set_input_files(payloads)
 
     def choose(self, key, option):
-        """Picks from the selectbox with this `key`. A click would scroll to it, and scrolling closes its list."""
+        """Picks from the selectbox with this `key`."""
+        self._until_rerun(lambda: self._pick(key, option))
 
-        def pick():
-            box = self.part(key).get_by_role("combobox")
-            box.fill(option)
-            box.press("ArrowDown")
-            self.page.get_by_role("option", name=option, exact=True).click()
+    def tick(self, key, option):
+        """Adds to a multiselect. It waits for no rerun, since a fragment's can be too short to see."""
+        for tries_left in (2, 1, 0):
+            try:
+                self._pick(key, option)
+                return
+            except PlaywrightTimeout:
+                if not tries_left:
+                    raise
 
-        self._until_rerun(pick)
+    def _pick(self, key, option):
+        """A click would scroll to the box, and scrolling closes its list."""
+        box = self.part(key).get_by_role("combobox")
+        box.fill(option)
+        box.press("ArrowDown")
+        self.page.get_by_role("option", name=option, exact=True).click(timeout=_SWALLOWED_MS)
 
     def open_example(self, title):
         self.choose("example", title)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from playwright.sync_api import expect
@@ -11,7 +12,7 @@ import app
 from dryfit.advice.examples import examples
 from dryfit.execution import Job, SharedJobs
 from dryfit.simulation import simulate
-from pages.ui import files, jobs, startup
+from pages.ui import files, startup, workers
 from tests.advice.small_cluster import POOL
 from tests.browser.driver import Dashboard
 
@@ -38,7 +39,7 @@ class AtOnce:
 def test_every_page_loads_and_changing_page_never_simulates_again(scenario, monkeypatch, tmp_path):
     executor = AtOnce()
     shared = SharedJobs(executor, keep=0)
-    monkeypatch.setattr(jobs, "_shared_jobs", lambda: shared)
+    monkeypatch.setattr(workers, "shared", lambda: SimpleNamespace(jobs=shared))
     monkeypatch.setattr(startup, "opening_text", lambda: files.Opened(TEXTS[scenario]))
     # AppTest runs a script, not an `st.App`, and looks for the pages beside it.
     (tmp_path / "pages").symlink_to(Path(app.__file__).parent / "pages")

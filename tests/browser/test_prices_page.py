@@ -5,7 +5,7 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 import dryfit
-from dryfit.advice.price_edits import discount_patches, discount_table
+from dryfit.advice.prices.edits import discount_patches, discount_table
 from dryfit.formats.editing import patch_text
 from dryfit.model.account import Discount
 from tests.advice.small_cluster import POOL, deployment, manifests

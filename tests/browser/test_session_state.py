@@ -7,7 +7,7 @@ from streamlit.testing.v1 import AppTest
 from dryfit import advice
 from dryfit.execution import Job, SharedJobs
 from dryfit.formats import loads
-from pages.ui import files, jobs
+from pages.ui import files, jobs, workers
 from tests.advice.small_cluster import POOL, deployment, manifests
 
 
@@ -70,7 +70,7 @@ def test_a_text_is_simulated_once_and_a_superseded_run_is_cancelled(monkeypatch)
     submitted = []
     executor = SimpleNamespace(submit=lambda *_, owner: submitted.append(Job()) or submitted[-1])
     shared = SharedJobs(executor, keep=0)
-    monkeypatch.setattr(jobs, "_shared_jobs", lambda: shared)
+    monkeypatch.setattr(workers, "shared", lambda: SimpleNamespace(jobs=shared))
     monkeypatch.setattr(jobs, "_QUICK_S", 0)
     mine, yours = (AppTest.from_function(any_page_with_a_run) for _ in range(2))
     first, second = (manifests(POOL, deployment(replicas=replicas)) for replicas in (1, 2))

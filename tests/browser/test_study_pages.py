@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.cli.test_study_commands import OVERPACKED
@@ -30,3 +32,18 @@ def test_an_option_opens_as_the_scenario_and_growth_is_projected(dashboard):
     expect(dashboard.part("growth-verdict")).to_contain_text("No quota or limit is hit in 12 months")
     dashboard.go_to("Plan")
     expect(dashboard.metric("cost")).to_have_text("$670")
+
+
+def test_a_stopped_sweep_shows_the_runs_that_ended(dashboard):
+    dashboard.paste(OVERPACKED)
+    dashboard.go_to("Sweeps")
+    dashboard.choose("field-0", "Deployment/default/web:spec.replicas")
+    with dashboard.rerun():
+        values = dashboard.page.get_by_role("textbox", name="Values").first
+        values.fill("1..9981:20")
+        values.press("Enter")
+    dashboard.part("start-sweep").get_by_role("button").click()
+    expect(dashboard.part("job-sweep")).to_contain_text(re.compile(r"Sweeping… [1-9]"))
+    dashboard.part("cancel-sweep").get_by_role("button").click()
+    expect(dashboard.page.get_by_text("The sweep was stopped: this covers only")).to_be_visible()
+    assert 0 < len(dashboard.settle().download_csv("sweep")) < 500

@@ -43,7 +43,7 @@ def test_demand_from_a_preset_and_a_file_goes_into_the_text(dashboard):
     dashboard.go_to("Timeline")
     expect(dashboard.metric("peak-nodes")).to_have_text("3")
     dashboard.page.get_by_text("Change the demand").click()
-    dashboard.choose("demand-workloads", "shop/web")
+    dashboard.tick("demand-workloads", "shop/web")
     dashboard.page.keyboard.press("Escape")
     dashboard.part("apply-preset").get_by_role("button").click()
     expect(dashboard.metric("peak-nodes")).to_have_text("6")

@@ -1,5 +1,5 @@
 import dryfit
-from dryfit.advice.disruption_tables import budget_week_table, expiry_table, hold_table, peak_nodes
+from dryfit.advice.disruption.tables import budget_week_table, expiry_table, hold_table, peak_nodes
 from dryfit.charts.disruption import budget_week_chart, expiry_chart
 from dryfit.charts.theme import Theme
 from tests.manifests import TYPE, one_of, pool, scenario, settings, workload

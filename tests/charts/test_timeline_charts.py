@@ -1,16 +1,16 @@
 import numpy as np
 import pytest
 
+from dryfit.advice.disruption.staying import explain_blocker
 from dryfit.advice.examples import examples
 from dryfit.advice.moments import cluster_at, notable_moments, typical_peak_s
 from dryfit.advice.run_summary import headline_figures
-from dryfit.advice.staying import explain_blocker
 from dryfit.charts import lives
 from dryfit.charts.theme import Theme
 from dryfit.charts.thinning import BUCKETS, kept_rows
 from dryfit.charts.timeline import timeline_chart
 from dryfit.formats import loads
-from dryfit.simulation.disruption.candidates import Block, Blocker
+from dryfit.simulation.disruption.blocks import Block, Blocker
 from dryfit.simulation.engine import simulate
 from tests.advice.small_cluster import POOL, deployment
 from tests.charts.small_day import DAY

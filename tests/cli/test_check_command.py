@@ -7,7 +7,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 import dryfit
-from dryfit.advice import review
+from dryfit.advice import fixing, review
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.reports import report, sarif
 from dryfit.formats.editing import Patch, Set
@@ -42,7 +42,7 @@ def use_check(monkeypatch):
 
         codes = {"refused": "Pods are refused.", "pending": "Pods wait."}
         check = Check(codes, find, lambda _: proposals or [set_quota("5500m"), set_quota("60")])
-        for module in (review, sarif):
+        for module in (review, fixing, sarif):
             monkeypatch.setattr(module, "checks_by_code", lambda: dict.fromkeys(codes, check))
 
     return use
@@ -80,7 +80,7 @@ def test_each_rejected_change_has_its_reason(use_check):
     no_room = Patch("NodePool", "", "general", (Set(("spec", "limits", "cpu"), "2"),))
     harmful = Proposal("Harm", (*set_quota("60").patches, no_room))
     use_check(proposals=[set_quota("5500m"), harmful, set_quota("lots")])
-    tried = review.trials(*dryfit.findings(dryfit.simulate(dryfit.loads(FULL))))
+    tried = fixing.trials(*dryfit.findings(dryfit.simulate(dryfit.loads(FULL))))
     remains, harms, invalid = (reason for _, reason in tried.rejected)
     assert (tried.fixes, remains, harms) == ((), "the finding remains", "it causes pending for shop/web")
     assert "not valid" in invalid
@@ -90,7 +90,7 @@ def test_each_rejected_change_has_its_reason(use_check):
 def test_findings_that_propose_the_same_change_share_its_simulation(use_check, monkeypatch):
     use_check()
     reruns = []
-    monkeypatch.setattr(review, "simulate", lambda *a, **k: reruns.append(a) or dryfit.simulate(*a, **k))
+    monkeypatch.setattr(fixing, "simulate", lambda *a, **k: reruns.append(a) or dryfit.simulate(*a, **k))
     found = check_json(manifests(POOL, quota(1), deployment("a"), deployment("b"), SHORT))["findings"]
     assert ([len(each["fixes"]) for each in found], len(reruns)) == ([1, 1], 2)
 
@@ -121,7 +121,7 @@ def test_simulating_side_by_side_gives_the_same_report(use_check, monkeypatch):
 def test_ctrl_c_writes_no_report(use_check, monkeypatch):
     use_check()
     monkeypatch.setattr(
-        review, "simulate", lambda *a, **k: signal.raise_signal(signal.SIGINT) or dryfit.simulate(*a, **k)
+        fixing, "simulate", lambda *a, **k: signal.raise_signal(signal.SIGINT) or dryfit.simulate(*a, **k)
     )
     result = run("check", "-", stdin=FULL)
     assert (result.exit_code, result.stdout) == (130, "")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import dryfit
-from dryfit.advice.node_claims import claims_against_nodes
+from dryfit.advice.memory.node_claims import claims_against_nodes
 from dryfit.advice.review import findings
 from dryfit.advice.why.questions import about_node
 from dryfit.formats.assembly import build_scenario

@@ -20,13 +20,18 @@ HAZARDS = Hazards(seeds=16, demand_noise=0.2, interruptions_per_node_hour=0.2, o
 def cluster():
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
-        with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as started:
+        on_loopback = {
+            "host": "127.0.0.1",
+            "dashboard_address": "127.0.0.1:0",
+            "worker_dashboard_address": "127.0.0.1:0",
+        }
+        with LocalCluster(n_workers=2, threads_per_worker=1, **on_loopback) as started:
             yield started
 
 
 def wait_for_cancel(*, catalog, progress, cancelled):
+    progress(0.5)
     while not cancelled():
-        progress(0.5)
         time.sleep(0.05)
     return len(catalog.names)
 
@@ -55,6 +60,8 @@ def test_a_job_reports_progress_and_stops_when_cancelled(cluster, catalog):
         job = dask.submit(wait_for_cancel)
         while job.progress is None:
             assert not job.wait(0.05)
+        assert not job.wait(1.2)  # two more check-ins, which bring no share of their own
+        assert job.progress == 0.5
         job.cancel()
         assert job.result() == len(catalog.names)
 

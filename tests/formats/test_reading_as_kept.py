@@ -3,7 +3,7 @@
 import pytest
 
 from dryfit import InputError, loads
-from dryfit.advice.pool_manifests import pool_yaml
+from dryfit.advice.pools.manifests import pool_yaml
 from dryfit.formats.editing import Append, Patch, Remove, Set, patch_scenario, patch_text
 from dryfit.formats.redaction import redact, restore
 from dryfit.model.quantities import GIB

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from dryfit.advice.patches import scenario_body
-from dryfit.advice.pool_manifests import proposed_fields
+from dryfit.advice.pools.manifests import proposed_fields
 from dryfit.advice.wording import listed
 from dryfit.formats.archive import file_name
 from dryfit.formats.kinds import KINDS, kind_of

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from dryfit.advice.capacity import MemoryMap
-from dryfit.advice.claim_variety import claim_table
 from dryfit.advice.demand import demand_table
-from dryfit.advice.disruption_tables import budget_week_table, expiry_table, hold_table, peak_nodes
-from dryfit.advice.funnel import pool_funnel
-from dryfit.advice.instance_offers import Scope, instance_offers
+from dryfit.advice.disruption.tables import budget_week_table, expiry_table, hold_table, peak_nodes
+from dryfit.advice.memory.capacity import MemoryMap
 from dryfit.advice.moments import typical_peak_s
 from dryfit.advice.node_fill import node_fill
 from dryfit.advice.planning import Plan
-from dryfit.advice.quota_usage import dimension_table, quota_history, quota_names, room_table
+from dryfit.advice.pools.claim_variety import claim_table
+from dryfit.advice.pools.funnel import pool_funnel
+from dryfit.advice.prices.instance_offers import Scope, instance_offers
+from dryfit.advice.quotas.usage import dimension_table, quota_history, quota_names, room_table
 from dryfit.advice.reports.report import finding_table
 from dryfit.advice.review import findings
 from dryfit.advice.run_end import final_pools

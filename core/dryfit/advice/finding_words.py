@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from dryfit.advice.finding import Finding
-from dryfit.advice.review import Fix, Outcome, Trials
+from dryfit.advice.fixing import Fix, Outcome, Trials
 from dryfit.advice.wording import counted, dollars
 
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from dryfit.advice.floors import with_floors_changed
+from dryfit.advice.pools.floors import with_floors_changed
 from dryfit.catalog.columns import Ints
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet

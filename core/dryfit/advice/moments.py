@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from dryfit.advice import tables
 from dryfit.advice.blocked import Blocked, blocked_workloads
-from dryfit.advice.instance_bill import instance_bill
-from dryfit.advice.staying import explain_blocker
+from dryfit.advice.disruption.staying import explain_blocker
+from dryfit.advice.prices.instance_bill import instance_bill
 from dryfit.advice.totals import Totals, totals_of
 from dryfit.simulation.blockers import blockers_at
 from dryfit.simulation.journal import Happening

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from dryfit.advice import tables
-from dryfit.advice.instance_bill import instance_bill
+from dryfit.advice.prices.instance_bill import instance_bill
 from dryfit.advice.wording import number
 from dryfit.model.quantities import CPU, GIB, MEMORY, PODS
 from dryfit.model.shapes import Shape

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from dryfit.advice import tables
 from dryfit.advice.assumptions import billing_note, plan_assumptions, price_note
 from dryfit.advice.blocked import Blocked, blocked_workloads
-from dryfit.advice.instance_bill import InstanceBill, instance_bill
+from dryfit.advice.prices.instance_bill import InstanceBill, instance_bill
 from dryfit.advice.totals import Totals, totals_of
 from dryfit.catalog import Catalog, load_catalog
 from dryfit.model.problems import Problem

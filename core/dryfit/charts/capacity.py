@@ -1,4 +1,4 @@
-"""Charts of estimated against real memory. Their tables come from `advice.capacity.MemoryMap`."""
+"""Charts of estimated against real memory. Their tables come from `advice.memory.capacity.MemoryMap`."""
 
 from collections.abc import Mapping
 

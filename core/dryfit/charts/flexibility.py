@@ -3,7 +3,7 @@
 import pandas as pd
 import plotly.graph_objects as go
 
-from dryfit.advice.floors import POLICIES
+from dryfit.advice.pools.floors import POLICIES
 from dryfit.advice.wording import column
 from dryfit.charts.theme import Theme, escape
 from dryfit.charts.time_axis import TimeAxis

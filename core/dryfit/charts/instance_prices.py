@@ -5,7 +5,7 @@ from collections.abc import Collection
 import pandas as pd
 import plotly.graph_objects as go
 
-from dryfit.advice.instance_offers import PER_GIB, PER_VCPU, best_value
+from dryfit.advice.prices.instance_offers import PER_GIB, PER_VCPU, best_value
 from dryfit.advice.wording import dollars, number
 from dryfit.charts.theme import Theme, escape
 

@@ -9,13 +9,15 @@ from dryfit.cli.catalog import catalog
 from dryfit.cli.check import check
 from dryfit.cli.compare import compare
 from dryfit.cli.explain import explain
+from dryfit.cli.growth import growth
 from dryfit.cli.optimise import optimise
 from dryfit.cli.plan import plan
 from dryfit.cli.report import report
+from dryfit.cli.risk import risk
 from dryfit.cli.serve import serve
 from dryfit.cli.simulate import simulate
 from dryfit.cli.snapshot import snapshot
-from dryfit.cli.studies import growth, risk, sweep
+from dryfit.cli.sweep import sweep
 from dryfit.cli.terminal import exits_on_bad_input
 
 app = typer.Typer(

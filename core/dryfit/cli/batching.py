@@ -1,17 +1,19 @@
-"""Where a command's many simulations run, and where its tables go."""
+"""What the commands with many simulations share: their input, where the runs go, and their tables."""
 
 from __future__ import annotations
 
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dryfit.advice.assumptions import price_note
 from dryfit.catalog import Catalog
+from dryfit.catalog.loading import load_catalog
 from dryfit.cli import terminal
 from dryfit.cli.out_folder import writing
 from dryfit.cli.progress import EXIT_INTERRUPTED, watching
@@ -19,7 +21,10 @@ from dryfit.execution import Executor, JobError, ProcessPool
 from dryfit.execution.batches import Batches
 from dryfit.execution.limits import Limits
 from dryfit.formats.csv_out import to_csv
+from dryfit.formats.loading import load
 from dryfit.model.problems import input_error
+from dryfit.model.scenario import Scenario
+from dryfit.packing.running_nodes import Pricer
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -29,6 +34,16 @@ _NO_LIMITS = Limits(job_time_s=math.inf, job_memory_mib=math.inf, quick_s=math.i
 Workers = Annotated[int | None, typer.Option(min=1, help="Local processes. One for each core unless told.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask cluster instead.")]
 Out = Annotated[Path | None, typer.Option(metavar="DIR", help="Write the tables into this folder, as CSV.")]
+
+
+def read_inputs(paths: Sequence[str], folder: Path | None, out: Path | None) -> tuple[Scenario, Catalog]:
+    """Says what is amiss, with the input or with `out`, before the runs, which may be long."""
+    scenario, catalog = load(*paths), load_catalog(folder)
+    terminal.print_problems((*scenario.warnings, *Pricer(scenario, catalog).warnings()))
+    if out:
+        with writing(out):
+            out.mkdir(parents=True, exist_ok=True)
+    return scenario, catalog
 
 
 @contextmanager
@@ -43,10 +58,10 @@ def batches_for(doing: str, catalog: Catalog, workers: int | None, scheduler: st
 def finish(
     batches: Batches, out: Path | None, tables: Mapping[str, pd.DataFrame], texts: Mapping[str, str] = {}
 ) -> None:
+    terminal.print_line(price_note(batches.catalog), "dim")
     if out:
         files = {f"{name}.csv": to_csv(table) for name, table in tables.items()} | dict(texts)
         with writing(out):
-            out.mkdir(parents=True, exist_ok=True)
             for name, text in files.items():
                 (out / name).write_bytes(text.encode())
         terminal.print_line(f"\nWrote {', '.join(files)} to {out}")

@@ -4,12 +4,9 @@ from typing import Annotated
 
 import typer
 
-from dryfit.advice.assumptions import price_note
-from dryfit.catalog import load_catalog
 from dryfit.cli import terminal
-from dryfit.cli.batching import Out, Scheduler, Workers, batches_for, finish
+from dryfit.cli.batching import Out, Scheduler, Workers, batches_for, finish, read_inputs
 from dryfit.cli.options import CatalogFolder, Paths
-from dryfit.formats import load
 
 _Workloads = list[str] | None
 
@@ -33,8 +30,7 @@ def optimise(
     from dryfit.advice.studies.recommending import Limits, recommend
     from dryfit.packing.optimum import RELAXED, optimum
 
-    scenario, instance_types = load(*paths), load_catalog(catalog)
-    terminal.print_problems(scenario.warnings)
+    scenario, instance_types = read_inputs(paths, catalog, out)
     limits = Limits(not longer_waits, min_spot_types, survive_zone, tuple(allow_spot or ()), tuple(allow_arm64 or ()))
     with batches_for("Searching", instance_types, workers, scheduler) as batches:
         best = batches.executor.submit(optimum, scenario)
@@ -53,5 +49,4 @@ def optimise(
     if found.front:
         terminal.print_heading("Option 1")
         terminal.print_code(found.front[0].yaml, 2)
-    terminal.print_line(price_note(instance_types), "dim")
     finish(batches, out, tables, {f"option-{n}.yaml": point.yaml for n, point in enumerate(found.front, 1)})

@@ -93,13 +93,14 @@ def _run(plugin: str, key: str, call: bytes) -> bytes:
     worker: Any = distributed.get_worker()
     catalog, stop = worker.plugins[plugin].catalog, _stop_signal(key)
     function, args = unpack(call, catalog)
-    checked_s, is_stopped = 0.0, False
+    checked_s, is_stopped, latest_share = 0.0, False, 0.0
 
     def check_in(share: float | None = None) -> bool:
-        nonlocal checked_s, is_stopped
+        nonlocal checked_s, is_stopped, latest_share
+        latest_share = latest_share if share is None else share
         if time.monotonic() - checked_s > _CHECK_IN_S:
             checked_s, is_stopped = time.monotonic(), bool(stop.is_set())
-            worker.log_event(plugin, (key, share or 0.0))
+            worker.log_event(plugin, (key, latest_share))
         return is_stopped
 
     return pack(function(*args, catalog=catalog, progress=check_in, cancelled=check_in), catalog)

@@ -5,22 +5,16 @@ running job cannot be stopped, and each worker imports the main module, which un
 """
 
 import contextlib
-import mmap
-import os
 import pickle
-import subprocess
-import sys
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from pathlib import Path
-from typing import Any
 
-from dryfit.execution.channel import Channel, Kind, pack, unpack
+from dryfit.execution.channel import pack, unpack
 from dryfit.execution.fair_queue import FairQueue, Order
 from dryfit.execution.jobs import Job, JobError, T
 from dryfit.execution.limits import Limits
+from dryfit.execution.worker_process import WorkerProcess
 
-_COMMAND = (sys.executable, "-P", "-c", "from dryfit.execution.worker import main; main()")
 _WATCH_EVERY_S = 0.05
 
 
@@ -51,7 +45,7 @@ class ProcessPool:
         self._queue = FairQueue(workers, self._limits)
         self._starting = threading.Lock()
         self._is_closed = False
-        self._workers: list[_Worker | None] = [None] * workers
+        self._workers: list[WorkerProcess | None] = [None] * workers
         self._threads = [threading.Thread(target=self._serve, args=(seat,), daemon=True) for seat in range(workers)]
         for thread in self._threads:
             thread.start()
@@ -90,7 +84,7 @@ class ProcessPool:
         self._queue.leave(order)
         return True
 
-    def _run(self, order: Order, worker: "_Worker") -> bytes:
+    def _run(self, order: Order, worker: WorkerProcess) -> bytes:
         has_ended = threading.Event()
 
         def watch() -> None:
@@ -110,7 +104,7 @@ class ProcessPool:
             if self._limits.is_half_spent(worker.resident_bytes()):
                 worker.end()
 
-    def _live_worker(self, seat: int) -> "_Worker":
+    def _live_worker(self, seat: int) -> WorkerProcess:
         worker = self._workers[seat]
         if worker and worker.process.poll() is None and not self._is_closed:
             return worker
@@ -120,80 +114,6 @@ class ProcessPool:
         with self._starting:
             if self._is_closed:
                 raise JobError("The pool is closed.")
-            worker = self._workers[seat] = _Worker()
+            worker = self._workers[seat] = WorkerProcess()
             worker.set_up(self._set_up)
         return worker
-
-
-class _Worker:
-    def __init__(self) -> None:
-        environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
-        try:
-            self.process = subprocess.Popen(_COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
-        except OSError as error:
-            raise JobError(f"A worker process could not start: {error}.") from error
-        assert self.process.stdout and self.process.stdin
-        self._channel = Channel(self.process.stdout, self.process.stdin)
-        self._job: Job[Any] | None = None
-        self._job_lock = threading.Lock()
-        self._aborted_for: Exception | None = None
-
-    def set_up(self, values: object) -> None:
-        self._channel.send(Kind.SET_UP, values)
-        try:
-            self._channel.receive()
-        except EOFError:
-            raise JobError(f"A worker process could not start ({self.end()}).") from None
-
-    def run(self, job: Job[Any], call: bytes, cancel_grace_s: float) -> bytes:
-        self._job, job.progress = job, 0.0
-        self._channel.send(Kind.RUN, call)
-        job.when_cancelled(lambda cancelled: self._stop(cancelled, cancel_grace_s))
-        try:
-            while (message := self._channel.receive())[0] is Kind.PROGRESS:
-                job.progress = message[1]
-        except EOFError:
-            ending = self.end()
-            if job.is_cancelled:
-                raise JobError("The job was cancelled.") from None
-            raise self._aborted_for or JobError(
-                f"The process that ran this job died ({ending}). If it ran out of memory, try a smaller or shorter one."
-            ) from None
-        finally:
-            with self._job_lock:
-                self._job = None
-        kind, value = message
-        if kind is Kind.RAISED:
-            error, trace = value
-            error.add_note(f"In the worker:\n{trace}")
-            raise error
-        return bytes(value)
-
-    def resident_bytes(self) -> int:
-        """0 where the system does not say: only Linux does."""
-        try:
-            return int(Path(f"/proc/{self.process.pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
-        except OSError:
-            return 0
-
-    def abort(self, job: Job[Any], reason: Exception | None = None) -> None:
-        """Kills the process if it still runs `job`."""
-        with self._job_lock:
-            if self._job is job:
-                self._aborted_for = reason
-                self.process.kill()
-                self.process.wait()
-
-    def end(self) -> str:
-        """Says how the process ended."""
-        self.process.kill()
-        code = self.process.wait()
-        self._channel.close()
-        return f"signal {-code}" if code < 0 else f"exit code {code}"
-
-    def _stop(self, job: Job[Any], grace_s: float) -> None:
-        with self._job_lock:
-            if self._job is job:
-                self._channel.send(Kind.CANCEL)
-        job.wait(grace_s)
-        self.abort(job)

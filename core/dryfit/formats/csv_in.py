@@ -2,7 +2,6 @@
 
 import csv
 import io
-import math
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
@@ -10,24 +9,17 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 from typing import NamedTuple
 
+from dryfit.formats.csv_numbers import readings_of
 from dryfit.formats.limits import MAX_BYTES
 from dryfit.formats.report import shown
 from dryfit.formats.text import decode_text
 from dryfit.model.problems import InputError, input_error
-from dryfit.model.quantities import parse_quantity
 
 _DELIMITERS = "\t;|,\uff0c"  # commas last: they may be decimal marks
 _SAMPLE_CHARACTERS = 200_000
 _DECLARED_DELIMITER = re.compile(r'(\n*)"?sep=(.)"?[,;\t]*(?=\n)', re.IGNORECASE)
 _NO_VALUE = frozenset(("", "-", "\u2013", "\u2014", "null", "nan", "none", "undefined", "n/a", "#n/a", "na"))
 _FIGURE = re.compile(r"[-+$]?[.,]?[0-9][^A-Za-z]*(?:[A-Za-z]{1,3}[^A-Za-z]*){0,2}")
-_NUMBER = re.compile(r"([-+]?[0-9.,]+)([eE][-+]?[0-9]{1,3})?(?:([KMGTP]i)B?|([mkK])|([kMGT])B?|B)?")
-# Spaces and apostrophes that group digits; a legacy encoding's non-breaking space arrives as U+FFFD.
-_SPACING = re.compile(r"(?<=[0-9])(?:[\s'\u2019\ufffd](?=[0-9]{3}(?![0-9]))|\s(?=[A-Za-z]))")
-_WRITTEN_WITH = {
-    ".": re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+|[0-9]+|(?=\.[0-9]))(?:\.[0-9]*)?"),
-    ",": re.compile(r"[-+]?(?:[1-9][0-9]{0,2}(?:\.[0-9]{3})+|[0-9]+|(?=,[0-9]))(?:,[0-9]*)?"),
-}
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | {0x3000: ord(" ")}
 _FENCED = re.compile(r"^ *(`{3,}|~{3,})[^\n]*\n(.*?)(?:^ *\1|\Z)", re.MULTILINE | re.DOTALL)
 _RULE = re.compile(r"[-:= ]*[-=]{2}[-:= ]*")
@@ -38,7 +30,6 @@ _UNIT = re.compile(
     r"|[(\[].*[)\]]|replicas|text",
     re.IGNORECASE,
 )
-_BYTE_UNIT = re.compile(r"([kmgt])(?:(i)b?|b)$", re.IGNORECASE)
 
 
 class Row(NamedTuple):
@@ -61,12 +52,12 @@ class Table:
         return [i for i, title in enumerate(self.header.cells) if _bare(title) in wanted]
 
     def error(self, line: int, cause: str, fix: str = "") -> InputError:
-        return _error(self.file, line, cause, fix)
+        return input_error(cause, fix, file=self.file, line=line)
 
     def numbers(self, columns: Sequence[int]) -> list[list[float | None]]:
         """The values of each column. Units such as `250m` and `1.5 GiB` are read; one decimal mark holds for all."""
         texts = {row.cells[column] for row in self.rows for column in columns} - {""}
-        readings = {text: _readings(text) for text in texts}
+        readings = {text: readings_of(text) for text in texts}
         marks = {mark for found in readings.values() if len(found) == 1 for mark in found}
         # A spreadsheet that separates with commas has decimal points.
         mark = next(iter(marks)) if len(marks) == 1 else "." if self.delimiter == "," and not marks else None
@@ -112,7 +103,9 @@ def read_table(content: bytes | str, file: str, titles: Collection[str] = ()) ->
             continue
         if len(row.cells) > width:
             cause = f"the row has {len(row.cells)} cells, and the header on line {header.line} has {width}"
-            raise _error(file, row.line, cause, f"name every column, and quote a value that holds {shown(delimiter)}")
+            raise input_error(
+                cause, f"name every column, and quote a value that holds {shown(delimiter)}", file=file, line=row.line
+            )
         cells = tuple("" if cell.lower() in _NO_VALUE else cell for cell in row.cells)
         body.append(Row(row.line, cells + ("",) * (width - len(cells))))
     table = Table(file, header, tuple(body), delimiter)
@@ -146,7 +139,7 @@ def _with_units(table: Table, units: Row) -> Table:
     for title, cell in zip_longest(table.header.cells, units.cells, fillvalue=""):
         unit = re.sub(r"(?i)^(?:milli(?:cores?)?|mcpu)$", "m", cell.strip("()[]"))
         titles.append(f"{title} ({unit})" if re.fullmatch(_TIME_UNIT, unit, re.IGNORECASE) else title)
-        suffixes.append(unit if unit[:1].isalpha() and _readings(f"1{unit}") else "")
+        suffixes.append(unit if unit[:1].isalpha() and readings_of(f"1{unit}") else "")
 
     def scaled(row: Row) -> Row:
         pairs = zip(row.cells, suffixes, strict=True)
@@ -157,11 +150,11 @@ def _with_units(table: Table, units: Row) -> Table:
 
 def _text(content: bytes | str, file: str) -> str:
     if len(content) > MAX_BYTES:
-        raise _error(file, 0, f"the file is larger than the limit of {MAX_BYTES >> 20} MB")
+        raise input_error(f"the file is larger than the limit of {MAX_BYTES >> 20} MB", file=file)
     try:
         text = content if isinstance(content, str) else decode_text(content, file)
     except InputError:
-        raise _error(file, 0, "this is a binary file", "save the sheet as CSV") from None
+        raise input_error("this is a binary file", "save the sheet as CSV", file=file) from None
     return re.sub(r"\r\n?", "\n", re.sub("[\ufeff\u200b\x1a]", "", text))
 
 
@@ -178,7 +171,7 @@ def _rows(text: str, delimiter: str, file: str) -> list[Row]:
                 rows.append(Row(line, tuple(cells)))
             line = reader.line_num + 1
     except csv.Error:
-        raise _error(file, line, "a cell is too long", "check that each quote is closed") from None
+        raise input_error("a cell is too long", "check that each quote is closed", file=file, line=line) from None
     return rows
 
 
@@ -201,25 +194,5 @@ def _header(rows: Sequence[Row], file: str) -> Row:
             header = row
     if not runs:
         cause = "there is no header with rows of numbers below it"
-        raise _error(file, rows[0].line if rows else 0, cause, "name each column in the first row")
+        raise input_error(cause, "name each column in the first row", file=file, line=rows[0].line if rows else 0)
     return max(reversed(runs), key=runs.__getitem__)
-
-
-def _readings(text: str) -> dict[str, float]:
-    """The value under each decimal mark that fits."""
-    text = _BYTE_UNIT.sub(lambda unit: unit[1].upper() + ("i" if unit[2] else ""), text)
-    match = _NUMBER.fullmatch(_SPACING.sub("", text.replace("\u2212", "-")))
-    if not match:
-        return {}
-    digits, exponent, *units = match.groups("")
-    scale = float(parse_quantity("1" + "".join(units).replace("K", "k").replace("ki", "Ki")))
-    readings = {
-        mark: float(digits.replace("," if mark == "." else ".", "").replace(",", ".") + exponent) * scale
-        for mark, pattern in _WRITTEN_WITH.items()
-        if pattern.fullmatch(digits)
-    }
-    return {mark: value for mark, value in readings.items() if math.isfinite(value)}
-
-
-def _error(file: str, line: int, cause: str, fix: str = "") -> InputError:
-    return input_error(cause, fix, file=file, line=line)

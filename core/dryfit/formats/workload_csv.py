@@ -7,10 +7,9 @@ from fractions import Fraction
 from math import ceil
 
 from dryfit.formats.csv_in import Table, read_table
-from dryfit.formats.documents import Fields, Path
-from dryfit.formats.kinds import KINDS
 from dryfit.formats.patches import Operation, Patch, Set
 from dryfit.formats.report import shown
+from dryfit.formats.workload_bodies import replicas_path, workload_body
 from dryfit.model.problems import InputError, Problem, input_error
 from dryfit.model.quantities import MIB, NVIDIA_GPU, format_amount
 from dryfit.model.spelling import did_you_mean
@@ -88,28 +87,6 @@ class WorkloadFile:
             body = None if found else workload_body(kind, namespace, name, {})
             patches.append(Patch(kind, namespace, name, row.operations(kind), body))
         return patches
-
-
-def replicas_path(kind: str) -> Path:
-    """Empty for a kind that has no such number."""
-    if kind in ("Job", "CronJob"):
-        return (*pod_spec_path(kind)[:-2], "parallelism")
-    return () if kind in ("Pod", "DaemonSet") else ("spec", "replicas")
-
-
-def workload_body(kind: str, namespace: str, name: str, requests: Mapping[str, str]) -> Fields:
-    """The least that the API server accepts."""
-    labels = {"app": name[:63].rstrip("-.")}
-    container: Fields = {"name": "app", "image": name} | ({"resources": {"requests": requests}} if requests else {})
-    spec: Fields = {"containers": [container]}
-    if kind in ("Job", "CronJob"):
-        spec = {"template": {"metadata": {"labels": labels}, "spec": {"restartPolicy": "Never"} | spec}}
-        spec = {"schedule": "0 * * * *", "jobTemplate": {"spec": spec}} if kind == "CronJob" else spec
-    elif kind != "Pod":
-        spec = {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}}
-        spec = spec if kind == "DaemonSet" else {"replicas": 1} | spec
-    metadata = {"name": name, "namespace": namespace}
-    return {"apiVersion": KINDS[kind].api_version, "kind": kind, "metadata": metadata, "spec": spec}
 
 
 def read_workload_csv(content: bytes | str, file: str) -> WorkloadFile:

@@ -6,10 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from dryfit.catalog.columns import Mask
-from dryfit.model.settings import Settings
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
-from dryfit.simulation.journal import Limit, Subnet, VcpuLimit
+from dryfit.simulation.limits import Limit, Subnet, VcpuLimit, limits_of
 
 # By the letters that a type's name begins with. Every other family is Standard.
 _FAMILY_GROUPS = {
@@ -20,11 +19,6 @@ _FAMILY_GROUPS = {
 
 def family_group(instance_type: str) -> str:
     return _FAMILY_GROUPS.get(re.split("[^a-z]", instance_type)[0], "Standard")
-
-
-def limits_of(settings: Settings) -> list[Limit]:
-    quotas = (VcpuLimit(each.families, each.capacity_type, each.vcpus) for each in settings.account.vcpu_quotas)
-    return [*quotas, *(Subnet(zone, size) for zone, size in settings.account.free_ips.items())]
 
 
 class Account:

@@ -10,7 +10,8 @@ from dryfit.simulation.clock import Alarm, Signal, Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.inheritance import Inherited
 from dryfit.simulation.instances import Instance
-from dryfit.simulation.journal import AddressWait, Subnet
+from dryfit.simulation.journal import AddressWait
+from dryfit.simulation.limits import Subnet
 from dryfit.simulation.pods import Pod
 
 

@@ -5,8 +5,9 @@ from math import inf
 
 from dryfit.model.pools import DisruptionReason
 from dryfit.simulation.disruption import methods
+from dryfit.simulation.disruption.blocks import Block, Blocker
 from dryfit.simulation.disruption.budgets import Budgets
-from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate, Candidates
+from dryfit.simulation.disruption.candidates import Candidate, Candidates
 from dryfit.simulation.disruption.moves import Mover
 from dryfit.simulation.homeless import homeless_pods
 from dryfit.simulation.restore import Moment, moment_of
@@ -37,7 +38,9 @@ class BlockerInquiry:
         if blocker := self.candidates.node_blocker(candidate) or self.candidates.pod_blocker(candidate):
             return blocker
         pods = sum(candidate.instance.pods.values())
-        if candidate.consolidatable_s == inf or candidate.pool.replicas is not None:
+        if candidate.pool.replicas is not None:
+            return Blocker(Block.STATIC)
+        if candidate.consolidatable_s == inf:
             return Blocker(Block.NEVER)
         if pods and candidate.pool.disruption.policy == "WhenEmpty":
             return Blocker(Block.NOT_EMPTY, found=pods)

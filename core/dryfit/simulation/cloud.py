@@ -20,7 +20,8 @@ from dryfit.simulation.clock import Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.hardware import Hardware
 from dryfit.simulation.instances import Death, Instance
-from dryfit.simulation.journal import Happening, Limit, Subnet
+from dryfit.simulation.journal import Happening
+from dryfit.simulation.limits import Limit, Subnet
 from dryfit.simulation.termination import Terminator
 
 INTERRUPTION_NOTICE_S = 120

@@ -1,40 +1,19 @@
 """What a run writes down besides its pods and instances."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass, field
 from enum import StrEnum
 from math import inf
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from dryfit.admission import QuotaUsage
-from dryfit.model.labels import SPOT
 from dryfit.model.refusals import Refusal
 from dryfit.model.shapes import Shape
 from dryfit.model.workloads import Workload
 from dryfit.packing.offers import Offering
+from dryfit.simulation.limits import Limit, Subnet
 from dryfit.simulation.pods import Pod
-
-Value = TypeVar("Value")
-
-
-class Series(Generic[Value]):
-    """A value that changes in steps."""
-
-    def __init__(self) -> None:
-        self.times_s: list[float] = []
-        self.values: list[Value] = []
-
-    def set(self, now_s: float, value: Value) -> None:
-        if self.times_s and self.times_s[-1] == now_s:
-            del self.times_s[-1], self.values[-1]
-        if not self.values or self.values[-1] != value:
-            self.times_s.append(now_s)
-            self.values.append(value)
-
-    def at(self, time_s: float, default: Value) -> Value:
-        position = bisect_right(self.times_s, time_s)
-        return self.values[position - 1] if position else default
+from dryfit.simulation.series import Series
 
 
 class Happening(StrEnum):
@@ -72,36 +51,6 @@ class VolumeLife(NamedTuple):
     zone: str
     created_s: float
     deleted_s: float
-
-
-class VcpuLimit(NamedTuple):
-    families: str
-    capacity_type: str
-    size: int
-
-    @property
-    def name(self) -> str:
-        return f"vCPU quota {self.families} {self.capacity_type}"
-
-    @property
-    def error(self) -> str:
-        return "MaxSpotInstanceCountExceeded" if self.capacity_type == SPOT else "VcpuLimitExceeded"
-
-
-class Subnet(NamedTuple):
-    zone: str
-    size: int  # its addresses that are free before any node
-
-    @property
-    def name(self) -> str:
-        return f"Subnet {self.zone}"
-
-    @property
-    def error(self) -> str:
-        return "InsufficientFreeAddressesInSubnet"
-
-
-Limit = VcpuLimit | Subnet
 
 
 class RefusedLaunch(NamedTuple):

@@ -11,8 +11,8 @@ from dryfit.formats.workload_csv import read_workload_csv
 from dryfit.model.problems import InputError
 from pages.ui import widgets
 from pages.ui.forms import writing
+from pages.ui.fresh_keys import fresh_key, renew
 
-_IMPORTS_KEY = "edit-imports"
 _PASTED_KEY = "edit-csv-text"
 _EXAMPLE = "name,namespace,replicas,cpu,memory\nweb,shop,6,250m,512Mi"
 
@@ -20,7 +20,7 @@ _EXAMPLE = "name,namespace,replicas,cpu,memory\nweb,shop,6,250m,512Mi"
 def csv_import(workloads: Sequence[Item]) -> None:
     st.caption("A row for each workload: name, and any of namespace, kind, replicas, cpu, memory, gpu, node selector.")
     left, right = st.columns(2)
-    file = left.file_uploader("A CSV file", key=f"edit-csv-file-{st.session_state.get(_IMPORTS_KEY, 0)}")
+    file = left.file_uploader("A CSV file", key=fresh_key("edit-csv-file"))
     pasted = right.text_area(
         "Or cells from a spreadsheet", key=_PASTED_KEY, placeholder=_EXAMPLE, persist_state="session"
     )
@@ -42,4 +42,4 @@ def csv_import(workloads: Sequence[Item]) -> None:
 def _import(patches: Sequence[Patch]) -> None:
     if writing.apply(patches, f"Import {counted(len(patches), 'workload')}"):
         st.session_state[_PASTED_KEY] = ""
-        st.session_state[_IMPORTS_KEY] = st.session_state.get(_IMPORTS_KEY, 0) + 1
+        renew("edit-csv-file")

@@ -6,9 +6,9 @@ from math import inf
 
 import numpy as np
 
-from dryfit.advice.account_usage import peak_of, usage_of
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.patches import TEMPLATE_SPEC, pool_patch, scenario_patch
+from dryfit.advice.quotas.account_usage import peak_of, usage_of
 from dryfit.advice.stranded import patience_s
 from dryfit.advice.wording import counted, elapsed, number
 from dryfit.catalog.addresses import Network
@@ -17,8 +17,8 @@ from dryfit.model.account import AccountLimits
 from dryfit.model.labels import INSTANCE_TYPE
 from dryfit.model.quantities import PODS
 from dryfit.simulation import Run, simulate
-from dryfit.simulation.account import limits_of
-from dryfit.simulation.journal import Limit, RefusedLaunch, Subnet
+from dryfit.simulation.journal import RefusedLaunch
+from dryfit.simulation.limits import Limit, Subnet, limits_of
 from dryfit.simulation.pods import Pod
 
 _QUOTA, _SUBNET, _NODE = "vcpu-quota-reached", "subnet-exhausted", "node-out-of-addresses"

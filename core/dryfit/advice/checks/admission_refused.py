@@ -6,8 +6,8 @@ from typing import Any
 from dryfit.admission import Gate
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.patches import pod_patch, pod_spec_of
+from dryfit.advice.quotas.refused import Refused, lasting_refusals
 from dryfit.advice.reasons import explain
-from dryfit.advice.refused import Refused, lasting_refusals
 from dryfit.advice.wording import capitalised, counted, listed
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_scenario
 from dryfit.model.problems import InputError

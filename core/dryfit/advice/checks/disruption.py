@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dryfit.advice.budget_week import allowed_by_minute, first_stretch, never_allowed, reasons_in_use
-from dryfit.advice.expiry import WAVE_S, Wave, expiry_waves
+from dryfit.advice.disruption.budget_week import allowed_by_minute, first_stretch, never_allowed, reasons_in_use
+from dryfit.advice.disruption.expiry import WAVE_S, Wave, expiry_waves
+from dryfit.advice.disruption.holds import Hold, holds_at_end
+from dryfit.advice.disruption.staying import explain_blocker
 from dryfit.advice.finding import Check, Finding, Proposal, Severity
-from dryfit.advice.holds import Hold, holds_at_end
 from dryfit.advice.patches import TEMPLATE_SPEC, pool_patch, scenario_patch
 from dryfit.advice.placement_patches import without_annotation
 from dryfit.advice.run_end import final_pools, workload_of
-from dryfit.advice.staying import explain_blocker
 from dryfit.advice.wording import counted, dollars, elapsed, listed
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set
 from dryfit.model.base import Named, Source
@@ -19,7 +19,7 @@ from dryfit.model.labels import DO_NOT_DISRUPT
 from dryfit.model.pools import NodePool
 from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.simulation import Run
-from dryfit.simulation.disruption.candidates import Block
+from dryfit.simulation.disruption.blocks import Block
 
 _LEAST_SAVING_USD_PER_MONTH = 5
 _LEAST_SAVING_SHARE = 0.02  # of what all nodes cost

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from math import inf
 
-from dryfit.advice.capacity import in_mib
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.loops import Flapping, FutileLaunches, flapping, futile_launches, room, waste_of
-from dryfit.advice.memory_fixes import exclusion_proposal, overestimate_proposals, request_proposal, upgrade
+from dryfit.advice.memory.capacity import in_mib
+from dryfit.advice.memory.fixes import exclusion_proposal, overestimate_proposals, request_proposal, upgrade
+from dryfit.advice.memory.loops import Flapping, FutileLaunches, flapping, futile_launches, room, waste_of
 from dryfit.advice.patches import TEMPLATE_SPEC, pool_patch
 from dryfit.advice.wording import counted, elapsed, listed, quantities
 from dryfit.formats.editing import Set

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from dryfit.advice.claim_variety import Variety, types_unpacked, variety_sent
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.floors import floors_of
 from dryfit.advice.hindsight import Hindsight
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import pool_body
-from dryfit.advice.widening import widening_proposals
+from dryfit.advice.pools.claim_variety import Variety, types_unpacked, variety_sent
+from dryfit.advice.pools.floors import floors_of
+from dryfit.advice.pools.manifests import pool_body
+from dryfit.advice.pools.widening import widening_proposals
 from dryfit.advice.wording import counted
 from dryfit.formats.editing import Append, Operation, Set
 from dryfit.formats.unchecked import placed_mappings

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from dryfit.advice.capacity import STEPS, MemoryMap, estimate_at, in_mib
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.loops import FutileLaunches, futile_launches, room, waste_of
-from dryfit.advice.memory_fixes import overestimate_proposals, overhead_proposal, request_proposal
-from dryfit.advice.underestimates import Underestimate, underestimates
+from dryfit.advice.memory.capacity import STEPS, MemoryMap, estimate_at, in_mib
+from dryfit.advice.memory.fixes import overestimate_proposals, overhead_proposal, request_proposal
+from dryfit.advice.memory.loops import FutileLaunches, futile_launches, room, waste_of
+from dryfit.advice.memory.underestimates import Underestimate, underestimates
 from dryfit.advice.wording import counted
 from dryfit.catalog.real_memory import memory_sources
 from dryfit.model.node_classes import NodeClass

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.floor_export import best_effort_proposal, fallback_proposal
-from dryfit.advice.floor_misses import Misses, floor_misses
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import pool_body
-from dryfit.advice.widening import widening_proposals
+from dryfit.advice.pools.floor_export import best_effort_proposal, fallback_proposal
+from dryfit.advice.pools.floor_misses import Misses, floor_misses
+from dryfit.advice.pools.manifests import pool_body
+from dryfit.advice.pools.widening import widening_proposals
 from dryfit.advice.wording import counted, dollars, elapsed, listed, number
 from dryfit.formats.editing import Set
 from dryfit.formats.unchecked import placed_mappings

@@ -1,4 +1,4 @@
-"""Nodes whose room goes to waste, and DaemonSet pods that find none."""
+"""Nodes whose room goes to DaemonSets, or is stranded by their pod limit."""
 
 from collections.abc import Iterable, Iterator
 from math import inf
@@ -8,19 +8,16 @@ import numpy as np
 from dryfit.advice.finding import Check, Finding, Proposal
 from dryfit.advice.patches import REQUIREMENTS, TEMPLATE_SPEC, pool_patch, scenario_patch
 from dryfit.advice.totals import total_requested
-from dryfit.advice.wording import counted, dollars, listed, percent, quantity
+from dryfit.advice.wording import counted, dollars, listed, percent
 from dryfit.formats.editing import Append, Operation, Patch, Remove, Set, patch_scenario
 from dryfit.model import labels
-from dryfit.model.base import Source
 from dryfit.model.pools import NodePool
 from dryfit.model.problems import InputError
 from dryfit.model.quantities import CPU, MEMORY, PODS
 from dryfit.model.scenario import Scenario
-from dryfit.model.shapes import Shape
 from dryfit.model.state import HOURS_PER_MONTH, NodeState
 from dryfit.packing.cold_start import settle
 from dryfit.simulation import Run
-from dryfit.simulation.instances import Instance
 
 _HEAVY_DAEMON_SHARE = 0.3
 _FEWEST_SMALL_NODES = 3  # fewer cannot be traded for larger ones
@@ -36,7 +33,6 @@ _SIZE_KEYS = (
 
 
 def _find(run: Run) -> Iterator[Finding]:
-    yield from _unfit_daemons(run)
     worst: dict[tuple[str, str], Finding] = {}
     for time_s in sorted({_busiest_s(run), run.end_s}) if run.instances else ():
         nodes = run.at(time_s).nodes
@@ -104,35 +100,7 @@ def _out_of_slots(run: Run, pool: NodePool, nodes: list[NodeState]) -> Iterator[
         yield Finding("pod-limit-strands-cpu", "warning", title, message, run, 0, usd, pool.source, (pool, full))
 
 
-def _unfit_daemons(run: Run) -> Iterator[Finding]:
-    crowded: dict[str, list[tuple[Shape, Instance]]] = {}
-    for instance in run.instances:
-        for daemon in instance.unfit_daemons:
-            crowded.setdefault(daemon.workload, []).append((daemon, instance))
-    for key, misses in crowded.items():
-        lasting = [(daemon, node) for daemon, node in misses if node.closed_s == node.terminated_s == inf]
-        daemon, node = (lasting or misses)[0]
-        count = len(lasting or misses)
-        name = key.rpartition("/")[2]
-        spec = next((d for d in run.scenario.daemon_sets if (d.namespace, d.name) == (daemon.namespace, name)), None)
-        is_late = daemon not in run.journal.daemons.at(node.launched_s, ())
-        cause = "It came after the node had filled" if is_late else "The node has less room than Karpenter allowed for"
-        cpu, memory = (quantity(resource, daemon.requests.get(resource, 0)) for resource in (CPU, MEMORY))
-        message = (
-            f"Its pod ({cpu} CPU, {memory}) finds no room on {counted(count, 'node')}, such as {node.name} "
-            f"({node.labels[labels.INSTANCE_TYPE]}). {cause}, and Karpenter launches no node for a DaemonSet's pod. "
-            "Replace those nodes, or give the DaemonSet a priority that lets it preempt."
-        )
-        title = spec.title if spec else f"DaemonSet {daemon.namespace}/{name}"
-        source = spec.source if spec else Source()
-        yield Finding(
-            "daemonset-does-not-fit", "error" if lasting else "warning", title, message, run, count, 0, source
-        )
-
-
 def _propose(finding: Finding) -> Iterator[Proposal]:
-    if finding.code == "daemonset-does-not-fit":
-        return
     run, (pool, nodes) = finding.run, finding.evidence
     proposals = [_larger_nodes(run, pool, nodes, factor) for factor in (2, 4)]
     if finding.code == "pod-limit-strands-cpu":
@@ -184,7 +152,6 @@ CHECK = Check(
     {
         "daemonset-overhead": "DaemonSets take 30% or more of the CPU or memory of three or more of a pool's nodes.",
         "pod-limit-strands-cpu": "Nodes reach their pod limit with 40% or more of their CPU and memory free.",
-        "daemonset-does-not-fit": "A DaemonSet's pod finds no room on a node where it belongs.",
     },
     _find,
     _propose,

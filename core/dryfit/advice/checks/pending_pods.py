@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from dryfit.advice.checks import checks_by_code
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.nearest_miss import NearMiss, nearest_misses
 from dryfit.advice.patches import pod_patch, pool_patch
 from dryfit.advice.placement_patches import allowing
+from dryfit.advice.pools.nearest_miss import NearMiss, nearest_misses
 from dryfit.advice.reasons import explain
 from dryfit.advice.run_end import final_supply
 from dryfit.advice.stranded import Stranded, stranded_pods

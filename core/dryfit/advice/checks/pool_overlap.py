@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.group_export import group_exports
-from dryfit.advice.overlap import Overlap, overlaps
 from dryfit.advice.patches import pool_patch
-from dryfit.advice.pool_merge import merged_pools
+from dryfit.advice.pools.group_export import group_exports
+from dryfit.advice.pools.merge import merged_pools
+from dryfit.advice.pools.overlap import Overlap, overlaps
 from dryfit.advice.wording import counted, dollars, listed
 from dryfit.formats.editing import Patch, Set, patch_scenario
 from dryfit.model.pools import MAX_WEIGHT, NodePool

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.nearest_miss import nearest_misses
+from dryfit.advice.pools.nearest_miss import nearest_misses
 from dryfit.advice.run_end import final_supply, workload_of
 from dryfit.advice.wording import capitalised, counted, listed
 from dryfit.model.pods import PodTemplate

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.pool_export import pool_exports
-from dryfit.advice.pool_manifests import proposed_fields
+from dryfit.advice.pools.export import pool_exports
+from dryfit.advice.pools.manifests import proposed_fields
 from dryfit.advice.wording import listed
 from dryfit.simulation import Run
 

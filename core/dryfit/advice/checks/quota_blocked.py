@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from dryfit.advice.finding import Check, Finding, Proposal
-from dryfit.advice.quota_sizing import raising_patches, size_quotas
+from dryfit.advice.fixing import Outcome
+from dryfit.advice.quotas.refused import Refused, lasting_refusals
+from dryfit.advice.quotas.sizing import raising_patches, size_quotas
 from dryfit.advice.reasons import counts_workloads
-from dryfit.advice.refused import Refused, lasting_refusals
-from dryfit.advice.review import Outcome
 from dryfit.advice.wording import counted, dollars, elapsed, listed, quantities
 from dryfit.model.base import Source
 from dryfit.model.quantities import format_amount

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from dryfit.advice.demand import demand_patches
 from dryfit.advice.patches import REQUIREMENTS, pool_patch, scenario_body, scenario_patch
 from dryfit.advice.planning import plan
-from dryfit.advice.pool_manifests import GROUPS
-from dryfit.advice.widening import TYPE_NAME
+from dryfit.advice.pools.manifests import GROUPS
+from dryfit.advice.pools.widening import TYPE_NAME
 from dryfit.advice.wording import elapsed
 from dryfit.catalog import Catalog
 from dryfit.formats.documents import Fields, Path

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dryfit.advice.forms.objects import Item, unused_name
 from dryfit.formats.documents import Fields
 from dryfit.formats.kinds import KINDS
-from dryfit.formats.workload_csv import workload_body
+from dryfit.formats.workload_bodies import workload_body
 from dryfit.model.labels import CAPACITY_TYPE, ON_DEMAND
 
 _DISCOVERED = [{"tags": {"karpenter.sh/discovery": "my-cluster"}}]

@@ -10,7 +10,7 @@ from dryfit.advice.forms.parts import Adder, Card, Form, Part
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch
 from dryfit.formats.unchecked import entries_at, value_at
-from dryfit.formats.workload_csv import replicas_path
+from dryfit.formats.workload_bodies import replicas_path
 from dryfit.model.labels import HOSTNAME, ZONE
 from dryfit.model.pods import REQUIRED
 from dryfit.model.selectors import TAINT_EFFECTS

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from dryfit.advice.assumptions import price_note
 from dryfit.advice.finding_words import measures, place, stakes, why_no_fix
+from dryfit.advice.fixing import Fix
 from dryfit.advice.reports.report import Entry, Report
-from dryfit.advice.review import Fix
 
 # Inline markup and formulas; then what starts a link or an emoji, a list or a rule.
 _MARKUP = re.compile(r"[\\`*_\[\]<>|~&$#]|:(?=\S)|(?<=www)\.|^[-+=]", re.IGNORECASE)

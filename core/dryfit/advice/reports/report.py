@@ -8,7 +8,8 @@ from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
 from dryfit.advice.finding import SEVERITIES, Finding, Severity
-from dryfit.advice.review import Fix, SideBySide, Trials, findings, simulate_ahead, trials
+from dryfit.advice.fixing import Fix, SideBySide, Trials, simulate_ahead, trials
+from dryfit.advice.review import findings
 from dryfit.advice.wording import counted, elapsed, listed
 from dryfit.model.problems import Problem
 from dryfit.simulation import Run

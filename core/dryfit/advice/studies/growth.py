@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dryfit.advice.comparing.questions import scaled_traffic
-from dryfit.advice.studies.trial import FIGURES, Trial, run_trial
+from dryfit.advice.studies.trial import FIGURES, Trial, ended_trials
 from dryfit.advice.tables import frame
 from dryfit.advice.wording import counted, listed, number
 from dryfit.execution.batches import Batches
-from dryfit.model.problems import InputError
 from dryfit.model.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -26,12 +25,8 @@ class Growth:
 def growth(scenario: Scenario, percent_a_month: float, months: int, batches: Batches) -> Growth:
     """Replicas, demand and scale events compound. Quotas, limits and autoscalers' bounds stay as they are."""
     factors = [(1 + percent_a_month / 100) ** month for month in range(months + 1)]
-    seed = scenario.settings.seed
-    results = batches.map(run_trial, [(scenario, scaled_traffic(scenario, factor), seed) for factor in factors])
-    for result in results:
-        if isinstance(result, InputError):
-            raise result
-    ended = {month: result for month, result in enumerate(results) if isinstance(result, Trial)}
+    variants = {month: (scaled_traffic(scenario, factor), None) for month, factor in enumerate(factors)}
+    ended = ended_trials(scenario, variants, batches)
     rows = [(m, round(factors[m], 3), *trial.figures(), ", ".join(trial.limits_hit)) for m, trial in ended.items()]
     return Growth(frame({"month": int, "traffic": float, **FIGURES, "limits_hit": str}, rows), _verdict(ended, factors))
 

@@ -232,12 +232,16 @@ class _Search:
 
     def _confirmed(self) -> Recommendations:
         found = {_titles(plan): (plan, trial) for plan, trial in self._acceptable()}
+        if self._limits.survives_zone:
+            # Changes that each survive may not do so together.
+            surviving = self._screen([(), *(plan for plan, _ in found.values() if plan)], (0.75, 0.77))
+            found = {_titles(plan): found[_titles(plan)] for _, plan in surviving if _titles(plan) in found}
         front = [point for point in _front([self._point(plan, [t]) for plan, t in found.values()]) if point.changes]
         # The cheapest, and the rest spread along the front.
         chosen = [front[round(n * (len(front) - 1) / (_CONFIRMED - 1))] for n in range(_CONFIRMED)] if front else []
         plans: list[Plan] = [(), *(found[changes][0] for changes in dict.fromkeys(point.changes for point in chosen))]
         seeds = [self._scenario.settings.seed + offset for offset in range(1, _FRESH_SEEDS + 1)]
-        trials = self._simulate([(plan, seed) for plan in plans for seed in seeds], (0.75, 1))
+        trials = self._simulate([(plan, seed) for plan in plans for seed in seeds], (0.77, 1))
         if self._batches.cancelled():
             return Recommendations(self._point((), [self._present]), tuple(front), self._simulations, True)
         runs = [list(filter(None, trials[n * len(seeds) : (n + 1) * len(seeds)])) for n in range(len(plans))]

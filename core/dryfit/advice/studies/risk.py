@@ -11,12 +11,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dryfit.advice.patches import scenario_patch
-from dryfit.advice.studies.trial import FIGURES, SAMPLES, Trial, run_trial
+from dryfit.advice.studies.trial import FIGURES, SAMPLES, Trial, ended_trials
 from dryfit.advice.tables import frame
 from dryfit.catalog import Catalog, market_of
 from dryfit.execution.batches import Batches
 from dryfit.formats.editing import Append, Operation, Patch, Set
-from dryfit.model.problems import InputError
 from dryfit.model.scenario import Scenario
 
 if TYPE_CHECKING:
@@ -47,13 +46,8 @@ class Risk:
 def risk(scenario: Scenario, hazards: Hazards, batches: Batches) -> Risk:
     """After a cancel, the figures are those of the runs that had ended."""
     seeds = range(scenario.settings.seed, scenario.settings.seed + hazards.seeds)
-    results = batches.map(
-        run_trial, [(scenario, _patches(scenario, hazards, batches.catalog, seed), seed) for seed in seeds]
-    )
-    for result in results:
-        if isinstance(result, InputError):
-            raise result
-    ended = {seed: result for seed, result in zip(seeds, results, strict=True) if isinstance(result, Trial)}
+    variants = {seed: (_patches(scenario, hazards, batches.catalog, seed), seed) for seed in seeds}
+    ended = ended_trials(scenario, variants, batches)
     trials = list(ended.values())
     rows = [(seed, *trial.figures(), ", ".join(trial.limits_hit)) for seed, trial in ended.items()]
     runs = frame({"seed": int, **FIGURES, "limits_hit": str}, rows)

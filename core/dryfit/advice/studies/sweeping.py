@@ -9,11 +9,12 @@ from decimal import Decimal
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
-from dryfit.advice.studies.trial import FIGURES, Trial, run_trial
+from dryfit.advice.studies.trial import FIGURES, ended_trials
 from dryfit.advice.tables import frame
 from dryfit.execution.batches import Batches
 from dryfit.formats.documents import Path
 from dryfit.formats.editing import Patch, Set, patch_scenario
+from dryfit.formats.schemas.structure import UNKNOWN_FIELD
 from dryfit.model.problems import InputError, input_error
 from dryfit.model.scenario import Scenario
 
@@ -57,9 +58,9 @@ class Axis:
     def patch(self, value: str) -> Patch:
         target, _, written = self.field.partition(":")
         kind, *names = target.split("/")
-        if not written or len(names) > 2:
-            raise _error(self.field, "this names no field", "write Kind/name:path, as in NodePool/general:spec.weight")
         path = tuple(int(index) if index else quoted or name for index, quoted, name in _STEP.findall(written))
+        if not path or len(names) > 2:
+            raise _error(self.field, "this names no field", "write Kind/name:path, as in NodePool/general:spec.weight")
         namespace, name = ["", "", *names][-2:]
         return Patch(kind, namespace, name, (Set(path, _typed(value, path)),))
 
@@ -71,7 +72,8 @@ def sweepable_fields(scenario: Scenario) -> list[str]:
         names = () if manifest.kind == "Scenario" else filter(None, (manifest.namespace, manifest.name))
         target = "/".join((manifest.kind, *names))
         found += [f"{target}:{_written(path)}" for path in _numeric_paths(manifest.body.get("spec"), ("spec",))]
-    return list(dict.fromkeys((*found, *_ALWAYS_THERE)))
+    overridden = _overridden_fields(scenario)
+    return [field for field in dict.fromkeys((*found, *_ALWAYS_THERE)) if field not in overridden]
 
 
 def sweep(scenario: Scenario, axes: Sequence[Axis], batches: Batches) -> pd.DataFrame:
@@ -79,21 +81,27 @@ def sweep(scenario: Scenario, axes: Sequence[Axis], batches: Batches) -> pd.Data
     combinations = list(product(*(axis.values for axis in axes)))
     if not 1 <= len(axes) <= 2 or len({axis.field for axis in axes}) < len(axes) or len(combinations) > MAX_RUNS:
         raise _error("", f"a sweep takes one or two different fields, and at most {MAX_RUNS} combinations")
-    known = {warning.cause for warning in scenario.warnings}
     for axis in axes:
-        # A misspelt field would be ignored, and give a flat curve.
-        warnings = patch_scenario(scenario, [axis.patch(axis.values[0])]).warnings
-        if new := [w for w in warnings if w.cause not in known and "unknown" in w.cause]:
-            raise InputError(warning.model_copy(update={"severity": "error"}) for warning in new)
-    patches = [[axis.patch(value) for axis, value in zip(axes, values, strict=True)] for values in combinations]
-    is_seed = [axis.field == "Scenario:spec.seed" for axis in axes]
-    seeds = [int(v[is_seed.index(True)]) if any(is_seed) else scenario.settings.seed for v in combinations]
-    trials = batches.map(run_trial, [(scenario, each, seed) for each, seed in zip(patches, seeds, strict=True)])
-    for trial in trials:
-        if isinstance(trial, InputError):
-            raise trial
-    rows = [(*v, *trial.figures()) for v, trial in zip(combinations, trials, strict=True) if isinstance(trial, Trial)]
+        _check(scenario, axis)
+    variants = {values: (list(map(Axis.patch, axes, values)), None) for values in combinations}
+    rows = [(*values, *trial.figures()) for values, trial in ended_trials(scenario, variants, batches).items()]
     return frame({axis.field: str for axis in axes} | FIGURES, rows)
+
+
+def _check(scenario: Scenario, axis: Axis) -> None:
+    """Before any run: a bad value would end the sweep, and a misspelt field would give a flat curve."""
+    if axis.field in _overridden_fields(scenario):
+        raise _error(axis.field, "the Scenario's demand sets these replicas", "remove that demand, or project growth")
+    known = {(warning.object, warning.field) for warning in scenario.warnings}
+    for value in axis.values:
+        warnings = patch_scenario(scenario, [axis.patch(value)]).warnings
+        if unknown := [w for w in warnings if w.cause.startswith(UNKNOWN_FIELD) and (w.object, w.field) not in known]:
+            raise InputError(warning.model_copy(update={"severity": "error"}) for warning in unknown)
+
+
+def _overridden_fields(scenario: Scenario) -> set[str]:
+    driven = (scenario.workloads_by_key[demand.workload] for demand in scenario.settings.demand if demand.replicas)
+    return {f"{each.kind}/{each.namespace}/{each.name}:spec.replicas" for each in driven}
 
 
 def _numeric_paths(value: Any, path: Path) -> Iterator[Path]:

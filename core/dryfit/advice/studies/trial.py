@@ -3,11 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
 from dryfit.advice.review import findings
 from dryfit.catalog import Catalog
+from dryfit.execution.batches import Batches
 from dryfit.formats.editing import Patch, patch_scenario
 from dryfit.model import labels
 from dryfit.model.problems import InputError
@@ -16,6 +18,7 @@ from dryfit.simulation import Run, simulate
 
 LIMIT_CODES = ("quota-blocked", "pool-limit-reached", "vcpu-quota-reached", "subnet-exhausted")
 SAMPLES = 97
+Key = TypeVar("Key")
 Platform = tuple[str, str]  # a label and its value: an architecture or a capacity type
 FIGURES: dict[str, type] = {
     "cost_usd_per_month": float,
@@ -51,20 +54,32 @@ class Trial:
 def run_trial(
     scenario: Scenario,
     patches: Sequence[Patch],
-    seed: int,
+    seed: int | None,
     *,
     catalog: Catalog,
     progress: Callable[[float], object],
     cancelled: Callable[[], bool],
 ) -> Trial | InputError | None:
-    """The error, if the patches make the scenario invalid; None if it was cancelled."""
+    """The error, if the patches make the scenario invalid; None if it was cancelled. With no `seed`, its own."""
     try:
         patched = patch_scenario(scenario, patches) if patches else scenario
-        seeded = patched.changed(settings=patched.settings.model_copy(update={"seed": seed}))
-        run = simulate(seeded, catalog, progress=progress, cancelled=cancelled)
+        if seed is not None:
+            patched = patched.changed(settings=patched.settings.model_copy(update={"seed": seed}))
+        run = simulate(patched, catalog, progress=progress, cancelled=cancelled)
     except InputError as error:
         return error
     return None if run.was_cancelled else _summary(run)
+
+
+def ended_trials(
+    scenario: Scenario, variants: Mapping[Key, tuple[Sequence[Patch], int | None]], batches: Batches
+) -> dict[Key, Trial]:
+    """Each variant is patches and a seed. After a cancel, those that had ended. Raises InputError for a bad one."""
+    results = batches.map(run_trial, [(scenario, *variant) for variant in variants.values()])
+    for result in results:
+        if isinstance(result, InputError):
+            raise result
+    return {key: result for key, result in zip(variants, results, strict=True) if isinstance(result, Trial)}
 
 
 def _summary(run: Run) -> Trial:

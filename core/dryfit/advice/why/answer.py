@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from dryfit.advice.nearest_miss import NearMiss
+from dryfit.advice.pools.nearest_miss import NearMiss
 from dryfit.advice.wording import cell, column
 
 if TYPE_CHECKING:

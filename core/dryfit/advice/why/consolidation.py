@@ -1,6 +1,6 @@
 """Why a node is still there: Karpenter's own trial of removing it, and where its pods would go."""
 
-from dryfit.advice.staying import explain_blocker
+from dryfit.advice.disruption.staying import explain_blocker
 from dryfit.advice.tables import frame
 from dryfit.advice.why.answer import Answer, Evidence
 from dryfit.advice.wording import counted, dollars, elapsed, percent
@@ -9,7 +9,7 @@ from dryfit.packing.launch import launch_request
 from dryfit.packing.packer import Pass
 from dryfit.simulation import Run
 from dryfit.simulation.blockers import BlockerInquiry
-from dryfit.simulation.disruption.candidates import Block
+from dryfit.simulation.disruption.blocks import Block
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.restore import moment_of
 

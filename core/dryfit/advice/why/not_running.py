@@ -8,8 +8,8 @@ import numpy as np
 from dryfit.admission.gate import Gate, Prepared
 from dryfit.advice import tables
 from dryfit.advice.blocked import blocked_workloads
-from dryfit.advice.funnel import funnel_of
-from dryfit.advice.nearest_miss import NearMiss, nearest_misses
+from dryfit.advice.pools.funnel import funnel_of
+from dryfit.advice.pools.nearest_miss import NearMiss, nearest_misses
 from dryfit.advice.reasons import explain
 from dryfit.advice.run_end import workload_of
 from dryfit.advice.why.answer import Answer, Evidence

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dryfit.advice.funnel import funnel_of
+from dryfit.advice.pools.funnel import funnel_of
 from dryfit.advice.tables import frame
 from dryfit.advice.why.answer import Answer, Evidence
 from dryfit.advice.why.launch import Origin

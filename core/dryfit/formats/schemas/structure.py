@@ -19,6 +19,7 @@ from dryfit.model.spelling import closest
 
 Rule = Callable[[Any, Path, Report], None]
 
+UNKNOWN_FIELD = "unknown field, which is ignored"
 _JOINED_PAIR = re.compile(r"([\w./-]+)[:=](\S*)")
 
 
@@ -125,7 +126,7 @@ class Object(Schema):
             schema = self._fields.get(name)
             if schema is None:
                 if not self._is_open:
-                    check.warn((*path, name), "unknown field, which is ignored", self._fix_for(name, path, check))
+                    check.warn((*path, name), UNKNOWN_FIELD, self._fix_for(name, path, check))
             elif item is not None and (schema is ANY or (item := schema.read(item, (*path, name), check)) is not None):
                 clean[name] = item
         for name in self._needed:

@@ -15,7 +15,8 @@ from dryfit.packing.masks import TypeSet, from_indices, to_indices
 from dryfit.packing.packer import Pass
 from dryfit.packing.supply import PoolSupply, Supply
 from dryfit.simulation.cluster import Cluster
-from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate
+from dryfit.simulation.disruption.blocks import Block, Blocker
+from dryfit.simulation.disruption.candidates import Candidate
 from dryfit.simulation.homeless import Homeless
 from dryfit.simulation.launcher import Order
 

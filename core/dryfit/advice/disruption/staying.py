@@ -5,7 +5,7 @@ from typing import assert_never
 
 from dryfit.advice.reasons import Explanation
 from dryfit.advice.wording import counted, dollars, elapsed, number
-from dryfit.simulation.disruption.candidates import Block, Blocker
+from dryfit.simulation.disruption.blocks import Block, Blocker
 
 
 def explain_blocker(blocker: Blocker) -> Explanation:
@@ -30,6 +30,8 @@ def explain_blocker(blocker: Blocker) -> Explanation:
             said = f"PodDisruptionBudget {name} allows no eviction.", "Loosen the budget, or add a replica."
         case Block.UNMANAGED:
             said = "Karpenter does not manage this node.", "Scale down its node group yourself."
+        case Block.STATIC:
+            said = "Its pool keeps a fixed number of nodes.", "Lower the pool's replicas."
         case Block.NEVER:
             said = "Its pool has consolidateAfter: Never.", "Set consolidateAfter to a duration."
         case Block.TOO_RECENT:

@@ -7,8 +7,8 @@ from math import inf
 
 import numpy as np
 
-from dryfit.advice.floors import floors_of
 from dryfit.advice.hindsight import Hindsight
+from dryfit.advice.pools.floors import floors_of
 from dryfit.model.pools import NodePool
 from dryfit.model.refusals import Cause, Refusal
 from dryfit.model.shapes import Shape
@@ -17,7 +17,7 @@ from dryfit.packing.launch import launch_request
 from dryfit.packing.supply import Supply
 from dryfit.simulation import Run
 from dryfit.simulation.instances import Birth, Instance
-from dryfit.simulation.journal import Series
+from dryfit.simulation.series import Series
 
 _FLOOR_CAUSES = (Cause.MIN_VALUES, Cause.LAUNCH_MIN_VALUES)
 _DEARER = 1.02  # prices nearer than this are the same to a planner

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from dryfit.advice.capacity import MemoryMap, smallest_safe_overhead
 from dryfit.advice.finding import Proposal
-from dryfit.advice.loops import FutileLaunches, room
+from dryfit.advice.memory.capacity import MemoryMap, smallest_safe_overhead
+from dryfit.advice.memory.loops import FutileLaunches, room
 from dryfit.advice.patches import REQUIREMENTS, pod_patch, pool_patch, scenario_patch
 from dryfit.advice.wording import counted, listed, quantity
 from dryfit.formats.documents import Path

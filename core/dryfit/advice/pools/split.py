@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import GROUPS, SHARED_LABEL, pool_body, retargeted, unused_pool_name
+from dryfit.advice.pools.manifests import GROUPS, SHARED_LABEL, pool_body, retargeted, unused_pool_name
 from dryfit.advice.wording import counted, listed
 from dryfit.formats.documents import Fields
 from dryfit.formats.editing import Operation, Patch, Remove, Set

@@ -10,7 +10,7 @@ import numpy as np
 
 from dryfit.admission import Gate
 from dryfit.advice.patches import scenario_patch
-from dryfit.advice.refused import count_at
+from dryfit.advice.quotas.refused import count_at
 from dryfit.formats.editing import Patch, Set
 from dryfit.formats.unchecked import mapping_at, placed_mappings, value_at
 from dryfit.model.policies import Quota

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from dryfit.advice.finding import Proposal
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import pool_body
+from dryfit.advice.pools.manifests import pool_body
 from dryfit.advice.wording import listed
 from dryfit.catalog import Catalog
 from dryfit.formats.editing import Append, Operation

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dryfit.advice.floors import floors_of
 from dryfit.advice.hindsight import Hindsight
+from dryfit.advice.pools.floors import floors_of
 from dryfit.advice.tables import frame
 from dryfit.catalog import Catalog
 from dryfit.catalog.columns import Ints

@@ -1,7 +1,7 @@
 """Two NodePools as one, with a requirement group for each."""
 
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import GROUPS, group_requirements, own_requirements, retargeted
+from dryfit.advice.pools.manifests import GROUPS, group_requirements, own_requirements, retargeted
 from dryfit.formats.editing import Patch, Set
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import format_amount

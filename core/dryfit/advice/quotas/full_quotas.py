@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from dryfit.admission import Applicant, Gate, admit_in_turns
-from dryfit.advice.instance_bill import instance_bill
+from dryfit.advice.prices.instance_bill import instance_bill
 from dryfit.advice.reasons import explain
 from dryfit.advice.wording import counted, listed
 from dryfit.catalog import Catalog, load_catalog

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dryfit.advice.capacity import PoolMemory, types_but_for_memory
+from dryfit.advice.memory.capacity import PoolMemory, types_but_for_memory
 from dryfit.catalog.real_memory import real_memory_bytes
 from dryfit.model.quantities import MEMORY
 from dryfit.model.refusals import Cause

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 from dryfit.advice.finding import Proposal
-from dryfit.advice.floors import global_policy_patches, policy_of
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import pool_body, unused_pool_name
+from dryfit.advice.pools.floors import global_policy_patches, policy_of
+from dryfit.advice.pools.manifests import pool_body, unused_pool_name
 from dryfit.advice.wording import listed
 from dryfit.formats.editing import Operation, Patch, Remove, Set, patch_yaml
 from dryfit.formats.schemas.proposed_fields import FLOOR_POLICY_FIELD

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dryfit.advice.pool_manifests import group_requirements, own_requirements
-from dryfit.advice.pool_split import Part, split_pool
+from dryfit.advice.pools.manifests import group_requirements, own_requirements
+from dryfit.advice.pools.split import Part, split_pool
 from dryfit.advice.wording import counted, listed
 from dryfit.catalog import Catalog, estimate_sizes
 from dryfit.formats.documents import Fields

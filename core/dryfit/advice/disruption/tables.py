@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dryfit.advice.budget_week import DAYS, allowed_by_minute, reasons_in_use
-from dryfit.advice.expiry import expiry_waves
-from dryfit.advice.holds import holds_at_end
-from dryfit.advice.staying import explain_blocker
+from dryfit.advice.disruption.budget_week import DAYS, allowed_by_minute, reasons_in_use
+from dryfit.advice.disruption.expiry import expiry_waves
+from dryfit.advice.disruption.holds import holds_at_end
+from dryfit.advice.disruption.staying import explain_blocker
 from dryfit.advice.tables import frame
 from dryfit.model.pools import NodePool
 from dryfit.simulation import Run

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import inf
 
-from dryfit.advice.budget_week import never_allowed
+from dryfit.advice.disruption.budget_week import never_allowed
 from dryfit.model.labels import CAPACITY_TYPE, SPOT
 from dryfit.model.quantities import CPU, MEMORY
 from dryfit.model.running import UNMANAGED
@@ -11,7 +11,8 @@ from dryfit.model.state import HOURS_PER_MONTH
 from dryfit.packing.masks import to_indices
 from dryfit.simulation import Run
 from dryfit.simulation.blockers import BlockerInquiry
-from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate
+from dryfit.simulation.disruption.blocks import Block, Blocker
+from dryfit.simulation.disruption.candidates import Candidate
 from dryfit.simulation.disruption.methods import merge_several
 from dryfit.simulation.disruption.moves import Move, usd_per_hour
 from dryfit.simulation.instances import Instance

@@ -6,11 +6,11 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING
 
-from dryfit.advice.floor_export import floor_export_proposals
-from dryfit.advice.group_export import Export, group_exports
+from dryfit.advice.fixing import Outcome
 from dryfit.advice.patches import REQUIREMENTS, pool_patch
-from dryfit.advice.pool_manifests import GROUPS, own_requirements, proposed_fields
-from dryfit.advice.review import Outcome
+from dryfit.advice.pools.floor_export import floor_export_proposals
+from dryfit.advice.pools.group_export import Export, group_exports
+from dryfit.advice.pools.manifests import GROUPS, own_requirements, proposed_fields
 from dryfit.catalog import Catalog
 from dryfit.formats.editing import Remove, Set, patch_scenario, patch_yaml
 from dryfit.model.pools import NodePool

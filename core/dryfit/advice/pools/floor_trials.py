@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from dryfit.advice.claim_variety import variety_sent
-from dryfit.advice.floors import MAX_FLOOR, POLICIES, floors_of, with_floors_changed
-from dryfit.advice.instance_bill import instance_bill
+from dryfit.advice.pools.claim_variety import variety_sent
+from dryfit.advice.pools.floors import MAX_FLOOR, POLICIES, floors_of, with_floors_changed
+from dryfit.advice.prices.instance_bill import instance_bill
 from dryfit.advice.tables import frame
 from dryfit.catalog import Catalog, load_catalog
 from dryfit.model import labels

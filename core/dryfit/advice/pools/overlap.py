@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dryfit.admission import admit_all
-from dryfit.advice.funnel import types_for_pod
+from dryfit.advice.pools.funnel import types_for_pod
 from dryfit.model.pools import NodePool
 from dryfit.model.shapes import Shape
 from dryfit.model.state import HOURS_PER_MONTH

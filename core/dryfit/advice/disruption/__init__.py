@@ -1,0 +1,1 @@
+"""When nodes may go, and what keeps them."""

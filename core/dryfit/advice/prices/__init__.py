@@ -1,0 +1,1 @@
+"""What instances cost: on offer, as billed, and with the user's own prices."""

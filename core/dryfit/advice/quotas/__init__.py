@@ -1,0 +1,1 @@
+"""Quotas and the account's limits: what they refuse, what they hold, and how large they must be."""

@@ -1,0 +1,29 @@
+"""`dryfit growth`."""
+
+from typing import Annotated
+
+import typer
+
+from dryfit.cli import terminal
+from dryfit.cli.batching import Out, Scheduler, Workers, batches_for, finish, read_inputs
+from dryfit.cli.options import CatalogFolder, Paths
+
+
+def growth(
+    paths: Paths,
+    percent: Annotated[float, typer.Option(min=0, max=1000, help="Growth of traffic in a month.")] = 5,
+    months: Annotated[int, typer.Option(min=1, max=120)] = 12,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Project growth by month, and name the first quota or limit that it hits."""
+    from dryfit.advice.studies import growth as study
+
+    scenario, instance_types = read_inputs(paths, catalog, out)
+    with batches_for("Projecting", instance_types, workers, scheduler) as batches:
+        found = study.growth(scenario, percent, months, batches)
+    terminal.print_line(found.verdict, "bold")
+    terminal.print_table(found.months)
+    finish(batches, out, {"growth": found.months})

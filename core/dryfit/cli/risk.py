@@ -1,0 +1,33 @@
+"""`dryfit risk`."""
+
+from typing import Annotated
+
+import typer
+
+from dryfit.cli import terminal
+from dryfit.cli.batching import Out, Scheduler, Workers, batches_for, finish, read_inputs
+from dryfit.cli.options import CatalogFolder, Paths
+
+
+def risk(
+    paths: Paths,
+    seeds: Annotated[int, typer.Option(min=2, max=1000, help="How many runs.")] = 20,
+    demand_noise: Annotated[float | None, typer.Option(min=0, help="In place of the scenario's.")] = None,
+    interruptions: Annotated[float | None, typer.Option(min=0, help="Of spot nodes, for each node-hour.")] = None,
+    outage_chance: Annotated[float, typer.Option(min=0, max=1, help="That a run has a zone run out.")] = 0,
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Simulate many seeds, and show the spread of cost and nodes and the chance of hitting a limit."""
+    from dryfit.advice.studies import risk as study
+
+    scenario, instance_types = read_inputs(paths, catalog, out)
+    hazards = study.Hazards(seeds, demand_noise, interruptions, outage_chance)
+    with batches_for("Simulating", instance_types, workers, scheduler) as batches:
+        found = study.risk(scenario, hazards, batches)
+    terminal.print_line(f"{len(found.runs)} runs. Intervals are 95%; an empty end needs more runs.")
+    terminal.print_table(found.quantiles)
+    terminal.print_table(found.chances)
+    finish(batches, out, vars(found))

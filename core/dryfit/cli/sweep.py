@@ -1,0 +1,30 @@
+"""`dryfit sweep`."""
+
+from typing import Annotated
+
+import typer
+
+from dryfit.cli import terminal
+from dryfit.cli.batching import Out, Scheduler, Workers, batches_for, finish, read_inputs
+from dryfit.cli.options import CatalogFolder, Paths
+
+_VARY = "Once or twice, as in NodePool/general:spec.disruption.consolidateAfter=1m,5m,1h or ...=10..50:10."
+
+
+def sweep(
+    paths: Paths,
+    vary: Annotated[list[str], typer.Option(metavar="FIELD=VALUES", help=_VARY)],
+    out: Out = None,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    catalog: CatalogFolder = None,
+) -> None:
+    """Simulate each value of one field, or each pair of values of two."""
+    from dryfit.advice.studies import sweeping
+
+    scenario, instance_types = read_inputs(paths, catalog, out)
+    axes = [sweeping.Axis.read(*each.partition("=")[::2]) for each in vary]
+    with batches_for("Sweeping", instance_types, workers, scheduler) as batches:
+        table = sweeping.sweep(scenario, axes, batches)
+    terminal.print_table(table)
+    finish(batches, out, {"sweep": table})

@@ -1,0 +1,40 @@
+"""The server's executors, which all visitors share."""
+
+import math
+import os
+from typing import NamedTuple
+
+import streamlit as st
+
+from dryfit import simulate
+from dryfit.execution import Limits, ProcessPool, SharedJobs
+from dryfit.execution.batches import Batches
+from dryfit.execution.in_process import InProcess
+from dryfit.execution.limits import setting
+from pages.ui import startup
+
+_MAX_BUSY_CORES = 4
+_RESULTS_KEPT = 24
+_STUDIES_AT_ONCE = 8
+
+
+class Workers(NamedTuple):
+    jobs: SharedJobs
+    studies: SharedJobs  # each waits in a thread of the server for its runs
+    batches: Batches  # where those runs go
+    limits: Limits
+
+
+@st.cache_resource(show_spinner=False)
+def shared() -> Workers:
+    """The first call starts the processes, in the background."""
+    catalog, limits = startup.catalog(), Limits.from_environment()
+    # One more than the cores, so that a quick job finds a worker while long ones keep every core busy.
+    count = math.ceil(setting("DRYFIT_WORKERS", min(os.cpu_count() or 1, _MAX_BUSY_CORES) + 1))
+    pool = ProcessPool(catalog, workers=count, preload=[simulate.__module__], limits=limits)
+    return Workers(
+        SharedJobs(pool, keep=_RESULTS_KEPT),
+        SharedJobs(InProcess(catalog, _STUDIES_AT_ONCE), keep=0),
+        Batches(pool, catalog, in_flight=max(1, count - 1)),
+        limits,
+    )
