@@ -42,7 +42,8 @@ apt-install = { \
 
 # What the tests need beside Python. Debian keeps PostgreSQL's programs off PATH.
 programs:
-	@command -v chromium >/dev/null || $(call apt-install,chromium,The browser tests need chromium on PATH.)
+	@{ command -v chromium-headless-shell || command -v chromium; } >/dev/null || \
+		$(call apt-install,chromium-headless-shell fonts-dejavu-core,The browser tests need chromium on PATH.)
 	@command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || \
 		$(call apt-install,postgresql,The store's tests need PostgreSQL's initdb on PATH.)
 

@@ -11,7 +11,6 @@ import json
 import math
 import os
 import random
-import shutil
 import sys
 import tempfile
 import time
@@ -134,7 +133,7 @@ def cpu_by_part_s(server: int) -> dict[str, float]:
 async def measure(url: str, server: int, sessions: int, editing_s: float, pause_s: float) -> Tally:
     tally = Tally()
     async with async_playwright() as playwright:
-        path = shutil.which("chromium") or shutil.which("chromium-browser")
+        path = driver.chromium_path()
         browser = await playwright.chromium.launch(executable_path=path, args=driver.CHROMIUM_FLAGS + NO_GPU)
         start_s = time.monotonic()
         heavy = await open_tab(browser, url)

@@ -21,6 +21,13 @@ from dryfit.cli.open_browser import is_listening
 TIMEOUT_MS = 90_000  # generous: reached only by a test that fails
 _SWALLOWED_MS = 20_000  # an action with no effect by then is tried again
 SOURCE_ROOT = Path(__file__).parents[2] / "core"
+_PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")  # the first draws no window, and is quicker
+# Playwright's `fill` lays the box out again for each line, which takes seconds.
+_SET_TEXT = """(box, text) => {
+    box.focus();
+    Object.getOwnPropertyDescriptor(HTMLTextAreaElement.prototype, "value").set.call(box, text);
+    box.dispatchEvent(new InputEvent("input", {bubbles: true}));
+}"""
 CHROMIUM_FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
@@ -30,13 +37,16 @@ CHROMIUM_FLAGS = [
 ]
 
 
+def chromium_path():
+    """With none on the PATH, Playwright uses the one that `playwright install chromium` brings."""
+    return next(filter(None, map(shutil.which, _PROGRAMS)), None)
+
+
 @contextmanager
 def chromium():
     expect.set_options(timeout=TIMEOUT_MS)
-    # With no Chromium on the PATH, Playwright uses the one that `playwright install chromium` brings.
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=path, args=CHROMIUM_FLAGS)
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=CHROMIUM_FLAGS)
         yield browser
         browser.close()
 
@@ -129,7 +139,7 @@ class Dashboard:
 
     def paste(self, text):
         def send():
-            self.editor.fill(text)
+            self.editor.evaluate(_SET_TEXT, text)
             self.editor.press("Control+Enter")
 
         self._until_rerun(send)
