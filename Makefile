@@ -5,17 +5,21 @@ BIN := .venv/bin
 KUBERNETES := build/kubernetes
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 
+SIDE_BY_SIDE = $(MAKE) --no-print-directory --jobs 2
 # pip would compile on one core, and the dependencies' own tests too. A file that fails here fails only if imported.
 COMPILE := $(BIN)/python -m compileall -qq -j0 -x '/tests?/' .venv/lib || true
 
-.PHONY: run test test-integration lint format programs catalog
+.PHONY: run test pytest test-integration lint format programs catalog
 
 # Open the dashboard. ARGS go to `dryfit serve`: make run ARGS="k8s/ --port 8600"
 run: .venv/.installed
 	$(BIN)/dryfit serve $(ARGS)
 
 test:
-	@$(MAKE) --no-print-directory --jobs 2 lint programs
+	@$(SIDE_BY_SIDE) .venv/.installed-dev programs
+	@$(SIDE_BY_SIDE) lint pytest
+
+pytest: .venv/.installed-dev
 	$(BIN)/python -m compileall -q core pages
 	$(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal --ignore tests/integration
 

@@ -1,8 +1,19 @@
-"""One dashboard and one Chromium for all browser tests; each test gets a visitor of its own."""
+"""One dashboard and one Chromium for all browser tests."""
 
 import pytest
 
 from tests.browser.driver import TIMEOUT_MS, Dashboard, chromium, serving
+
+
+def pytest_collection_modifyitems(items):
+    """The longest first, so that no worker is left with them at the end."""
+    items.sort(key=lambda item: ("page" not in item.fixturenames, "browser" not in item.fixturenames))
+
+
+def new_visit(browser):
+    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
+    context.set_default_timeout(TIMEOUT_MS)
+    return context
 
 
 @pytest.fixture(scope="session")
@@ -19,13 +30,23 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    context = browser.new_context(viewport={"width": 1280, "height": 900}, reduced_motion="reduce")
-    context.set_default_timeout(TIMEOUT_MS)
-    yield context.new_page()
-    context.close()
+    with new_visit(browser) as context:
+        yield context.new_page()
 
 
 @pytest.fixture
-def dashboard(page, server_url):
-    """The Plan page, on the default example."""
+def first_visit(page, server_url):
+    """The Plan page of a new visitor, on the default example."""
     return Dashboard(page, server_url).open("plan")
+
+
+@pytest.fixture(scope="session")
+def long_visit(browser, server_url):
+    with new_visit(browser) as context:
+        yield Dashboard(context.new_page(), server_url).open("plan")
+
+
+@pytest.fixture
+def dashboard(long_visit):
+    """The Plan page, for a test that brings its own text. Tests share the visit, since a first load takes seconds."""
+    return long_visit.go_to("Plan")

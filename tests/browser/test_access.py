@@ -5,6 +5,7 @@ import importlib
 import os
 import runpy
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from starlette.responses import RedirectResponse
@@ -32,7 +33,10 @@ def through_gate(monkeypatch):
         pairs = [(name.encode(), value.encode()) for name, value in ({"host": "localhost"} | headers).items()]
         scope = {"type": kind, "path": path, "headers": pairs, "server": (reached_on, 8501), "query_string": b""}
         sent = asyncio.Queue()
-        asyncio.run(gate.Gate(RedirectResponse("/"))(scope, lambda: asyncio.sleep(0), sent.put))
+        request = gate.Gate(RedirectResponse("/"))(scope, lambda: asyncio.sleep(0), sent.put)
+        # Playwright may have an event loop running in this thread.
+        with ThreadPoolExecutor(1) as elsewhere:
+            elsewhere.submit(asyncio.run, request).result()
         return sent.get_nowait()
 
     return call

@@ -10,7 +10,8 @@ from tests.browser.driver import Dashboard, serving
 CLUSTER = manifests(POOL, deployment())
 
 
-def test_paste_read_the_cost_download_and_mend_a_typo(dashboard):
+def test_paste_read_the_cost_download_and_mend_a_typo(first_visit):
+    dashboard = first_visit
     expect(dashboard.metric("cost")).to_contain_text(" to $")  # the example has spot
 
     dashboard.paste(CLUSTER)
@@ -35,7 +36,8 @@ def test_paste_read_the_cost_download_and_mend_a_typo(dashboard):
     expect(dashboard.part("blocked")).to_contain_text("shop/web: 1 of 3 pods refused")
 
 
-def test_uploads_replace_the_example_and_then_add_to_the_text(dashboard):
+def test_uploads_replace_the_example_and_then_add_to_the_text(first_visit):
+    dashboard = first_visit
     as_json = json.dumps(yaml.safe_load(deployment()), indent="\t")
     dashboard.upload({"pool.yaml": POOL.replace("\n", "\r\n").encode("utf-16"), "web.json": as_json.encode()})
     expect(dashboard.metric("running")).to_have_text("3")

@@ -10,6 +10,13 @@ def click(dashboard, key):
         dashboard.part(key).get_by_role("button").first.click()
 
 
+def choose_study(dashboard, title):
+    option = dashboard.part("study").get_by_role("radio", name=title)
+    if not option.is_checked():
+        with dashboard.rerun():
+            option.click()
+
+
 def test_an_option_opens_as_the_scenario_and_growth_is_projected(dashboard):
     dashboard.paste(OVERPACKED)
     dashboard.go_to("Optimise")
@@ -19,14 +26,14 @@ def test_an_option_opens_as_the_scenario_and_growth_is_projected(dashboard):
     expect(dashboard.part("search-verdict")).to_contain_text("Confirmed on fresh seeds")
     click(dashboard, "open-option-1")
     dashboard.go_to("Sweeps")
+    choose_study(dashboard, "Vary a field")
     click(dashboard, "start-sweep")
     expect(dashboard.part("chart-sweep")).to_be_visible()
     for title, key, shown in (
         ("Risk", "start-risk-study", "chart-bands-nodes"),
         ("Growth", "start-projection", "growth-verdict"),
     ):
-        with dashboard.rerun():
-            dashboard.part("study").get_by_text(title).click()
+        choose_study(dashboard, title)
         click(dashboard, key)
         expect(dashboard.part(shown)).to_be_visible()
     expect(dashboard.part("growth-verdict")).to_contain_text("No quota or limit is hit in 12 months")
@@ -35,8 +42,9 @@ def test_an_option_opens_as_the_scenario_and_growth_is_projected(dashboard):
 
 
 def test_a_stopped_sweep_shows_the_runs_that_ended(dashboard):
-    dashboard.paste(OVERPACKED)
+    dashboard.paste("# To be stopped\n" + OVERPACKED)
     dashboard.go_to("Sweeps")
+    choose_study(dashboard, "Vary a field")
     dashboard.choose("field-0", "Deployment/default/web:spec.replicas")
     with dashboard.rerun():
         values = dashboard.page.get_by_role("textbox", name="Values").first

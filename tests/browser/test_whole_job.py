@@ -23,7 +23,8 @@ def download(dashboard, key, path):
     return path
 
 
-def test_a_what_if_from_paste_to_export_and_back(dashboard, tmp_path):
+def test_a_what_if_from_paste_to_export_and_back(first_visit, tmp_path):
+    dashboard = first_visit
     page = dashboard.page
     dashboard.paste(SHOP)
     expect(dashboard.metric("running")).to_have_text("12")
