@@ -1,6 +1,8 @@
-"""Times the solver and the executors: python benchmarks/studies.py [optimum] [workers]"""
+"""Times the solver and the executors: python benchmarks/studies.py [optimum] [search] [workers]"""
 
+import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 from pathlib import Path
@@ -13,10 +15,12 @@ from dryfit.advice.studies.risk import Hazards, risk
 from dryfit.execution import Executor, ProcessPool
 from dryfit.execution.batches import Batches
 from dryfit.execution.dask_cluster import DaskExecutor
-from dryfit.formats.editing import Set, patch_scenario
+from dryfit.formats.editing import Set, patch_scenario, patch_text
 
 HERE = Path(__file__).resolve().parent
-CATALOG = dryfit.load_catalog(HERE.parent / "tests" / "recordings" / "catalog")
+DAY = HERE / "scenarios" / "day-2k.yaml"
+CATALOG_FOLDER = HERE.parent / "tests" / "recordings" / "catalog"
+CATALOG = dryfit.load_catalog(CATALOG_FOLDER)
 
 
 def time_optimum() -> None:
@@ -31,9 +35,17 @@ def time_optimum() -> None:
         )
 
 
+def time_search() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        noisy = Path(folder, "noisy.yaml")
+        noisy.write_text(patch_text(DAY.read_text(), [scenario_patch(Set(("spec", "demandNoise"), 0.05))]))
+        start_s = time.monotonic()
+        subprocess.run([sys.executable, "-m", "dryfit", "optimise", noisy, "--catalog", CATALOG_FOLDER], check=True)
+    print(f"dryfit optimise: {time.monotonic() - start_s:.0f} s")
+
+
 def batch_s(executor: Executor) -> float:
-    day = dryfit.load(HERE / "scenarios" / "day-2k.yaml")
-    scenario = patch_scenario(day, [scenario_patch(Set(("spec", "duration"), "6h"))])
+    scenario = patch_scenario(dryfit.load(DAY), [scenario_patch(Set(("spec", "duration"), "6h"))])
     with closing(executor):
         risk(scenario, Hazards(seeds=2), Batches(executor, CATALOG))  # so that the workers have imported everything
         start_s = time.monotonic()
@@ -43,7 +55,7 @@ def batch_s(executor: Executor) -> float:
 
 def on_dask_s(workers: int) -> float:
     cluster = LocalCluster(  # type: ignore[no-untyped-call]
-        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+        n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
     with cluster:
         return batch_s(DaskExecutor(CATALOG, cluster.scheduler_address))
@@ -56,5 +68,6 @@ def time_workers() -> None:
 
 
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("optimum", "workers"):
-        {"optimum": time_optimum, "workers": time_workers}[part]()
+    parts = {"optimum": time_optimum, "search": time_search, "workers": time_workers}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

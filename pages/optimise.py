@@ -3,7 +3,8 @@
 import streamlit as st
 
 from dryfit.advice.studies.gap import gap_sentence, gap_table
-from dryfit.advice.studies.recommending import Limits, Point, recommend
+from dryfit.advice.studies.recommendations import Point
+from dryfit.advice.studies.recommending import Limits, recommend
 from dryfit.advice.tables import node_mix_table, node_table
 from dryfit.advice.wording import dollars, percent
 from dryfit.charts.studies import front_chart
@@ -30,7 +31,7 @@ def show_option(number: int, point: Point, saving_share: float) -> None:
 result = layout.start_page("Optimise", "What should my NodePools be, and how far are they from the best?")
 
 st.subheader("What Karpenter can be told", anchor=False)
-st.caption("It tries families, sizes, splits, weights and consolidation settings. None may leave more pods pending.")
+st.caption("It tries families, sizes, splits, weights and consolidation settings. None may run fewer pods than now.")
 workloads = list(result.scenario.workloads_by_key)
 left, right = st.columns(2)
 spot = left.multiselect("Workloads that may move to spot", workloads, key="may-use-spot", placeholder="None")
@@ -38,10 +39,11 @@ arm64 = right.multiselect("Workloads that may move to arm64", workloads, key="ma
 with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
     spot_types = st.number_input("Types in every spot launch, at least", 0, 60, 0, key="spot-types", width=260)
     no_longer = st.checkbox("No longer p95 pod wait", value=True, key="no-longer-wait")
+    none_pending = st.checkbox("No pod left pending", key="none-pending", help="At the end, even if some are now.")
     survives = st.checkbox(
         "Survives a zone", key="survives-zone", help="With any zone out, no more pods pend than now."
     )
-limits = Limits(no_longer, spot_types, survives, tuple(spot), tuple(arm64))
+limits = Limits(no_longer, spot_types, survives, tuple(spot), tuple(arm64), none_pending)
 if found := when_asked(result, recommend, limits, name="search", button="Search", doing="Simulating candidates"):
     with st.container(key="search-verdict"):
         widgets.card(found.verdict, [], "good" if found.front else "neutral")

@@ -6,7 +6,7 @@ from dryfit.advice.studies.growth import growth
 from dryfit.advice.studies.risk import Hazards, risk
 from dryfit.advice.studies.sweeping import Axis, sweep, sweepable_fields
 from dryfit.advice.studies.trial import FIGURES
-from dryfit.advice.wording import column
+from dryfit.advice.wording import column, counted
 from dryfit.charts.studies import band_chart, growth_chart, sweep_chart
 from dryfit.model.problems import InputError
 from pages.ui import layout, session, widgets
@@ -41,9 +41,12 @@ elif study == "risk":
         places[3].number_input("Runs with a zone outage (%)", 0, 100, 10) / 100,
     )
     if found := when_asked(result, risk, hazards, name="risk study", button="Run them", doing="Simulating"):
+        st.subheader(f"Cost and peak nodes, over {counted(len(found.runs), 'run')}", anchor=False)
         st.caption("Intervals are 95%. An end is empty where more runs are needed to bound it.")
         widgets.table(found.quantiles, name="quantiles")
+        st.subheader("The chance of hitting a limit", anchor=False)
         widgets.table(found.chances, name="chances")
+        st.subheader("Over time", anchor=False)
         for name, pattern in (("nodes", "nodes_p{}"), ("usd_per_hour", "cost_p{}_usd_per_hour")):
             figure = band_chart(found.bands, pattern, name, theme)
             widgets.chart(figure, found.bands, name=f"bands-{name}", description="The median and the p5 to p95 band")

@@ -7,6 +7,7 @@ import dryfit
 from dryfit.advice.studies.as_jobs import study_job
 from dryfit.advice.studies.gap import gap_sentence, gap_table
 from dryfit.advice.studies.growth import growth
+from dryfit.advice.studies.recommendations import Point, Recommendations
 from dryfit.advice.studies.recommending import Limits, recommend
 from dryfit.advice.studies.risk import Hazards, chance_interval, quantile_interval, risk
 from dryfit.advice.studies.sweeping import Axis, sweep, sweepable_fields
@@ -86,6 +87,21 @@ def test_no_option_sends_fewer_spot_types_than_asked(batches, catalog):
     assert fewest_types(Limits()) == 2
     assert fewest_types(Limits(min_spot_types=2)) == 2
     assert not recommend(given, Limits(min_spot_types=3), batches).front
+
+
+def test_a_pod_that_is_pending_now_may_stay_so_unless_the_user_forbids_it(batches):
+    types = one_of(TYPE, "c6a.2xlarge", "c6a.4xlarge", "r6a.8xlarge")
+    given = scenario(HOUR, pool(types, disruption=NEVER), workload("web", 18), workload("huge", cpu="500"))
+    assert recommend(given, Limits(), batches).front
+    strict = recommend(given, Limits(none_pending=True), batches)
+    assert not strict.front
+    assert "keeps to your limits, nor does the present" in strict.verdict
+
+
+def test_a_limit_that_the_present_configuration_breaks_may_cost_more():
+    now, kept = (Point(changes, (), "", "", usd, 46, 0) for changes, usd in (((), 100), (("minValues",), 120)))
+    verdict = Recommendations(now, (kept,), 5, was_cancelled=False, is_current_acceptable=False).verdict
+    assert verdict.startswith("Keeping to your limits costs an estimated $120 a month")
 
 
 def test_the_gap_is_split_without_remainder(catalog):

@@ -18,6 +18,7 @@ def optimise(
         _Workloads, typer.Option(metavar="WORKLOAD", help="It may move to arm64. Repeatable.")
     ] = None,
     min_spot_types: Annotated[int, typer.Option(min=0, help="Instance types that every spot launch must send.")] = 0,
+    none_pending: Annotated[bool, typer.Option("--none-pending", help="No pod may be pending at the end.")] = False,
     survive_zone: Annotated[bool, typer.Option("--survive-zone", help="With a zone out, no more pods pend.")] = False,
     longer_waits: Annotated[bool, typer.Option("--longer-waits", help="Accept a longer p95 pod wait.")] = False,
     out: Out = None,
@@ -31,7 +32,8 @@ def optimise(
     from dryfit.packing.optimum import RELAXED, optimum
 
     scenario, instance_types = read_inputs(paths, catalog, out)
-    limits = Limits(not longer_waits, min_spot_types, survive_zone, tuple(allow_spot or ()), tuple(allow_arm64 or ()))
+    spot, arm64 = tuple(allow_spot or ()), tuple(allow_arm64 or ())
+    limits = Limits(not longer_waits, min_spot_types, survive_zone, spot, arm64, none_pending)
     with batches_for("Searching", instance_types, workers, scheduler) as batches:
         best = batches.executor.submit(optimum, scenario)
         found = recommend(scenario, limits, batches)

@@ -6,15 +6,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import combinations, zip_longest
 from statistics import fmean
-from typing import TYPE_CHECKING
 
 from dryfit.admission import admit_all
 from dryfit.advice.comparing.differences import yaml_diff
 from dryfit.advice.studies.changes import Change, opt_in_changes, packing_changes, timing_changes
+from dryfit.advice.studies.recommendations import Point, Recommendations
 from dryfit.advice.studies.screening import Screening, screen
 from dryfit.advice.studies.trial import Trial, run_trial
-from dryfit.advice.tables import frame
-from dryfit.advice.wording import dollars, percent
 from dryfit.catalog import market_of
 from dryfit.execution.batches import Batches
 from dryfit.formats.editing import Patch, patch_scenario, patch_yaml
@@ -24,15 +22,11 @@ from dryfit.model.scenario import Scenario
 from dryfit.model.spelling import did_you_mean
 from dryfit.packing.supply_builder import supply_at_start
 
-if TYPE_CHECKING:
-    import pandas as pd
-
 _SCREENED_AT_ONCE = 12
 _PAIRED = 6  # a pool's best single changes, which are also tried two at a time
 _SIMULATED = 10  # of each pool's options
 _CONFIRMED = 4
 _FRESH_SEEDS = 2
-_WORTHWHILE = 0.005  # a smaller saving is noise
 
 Plan = tuple[Change, ...]
 
@@ -46,51 +40,7 @@ class Limits:
     survives_zone: bool = False  # with any one zone out, no more pods are pending than now
     spot_workloads: tuple[str, ...] = ()  # those that may move to spot
     arm64_workloads: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Point:
-    """Figures are means over the fresh seeds."""
-
-    changes: tuple[str, ...]  # none: the present configuration
-    patches: tuple[Patch, ...]
-    yaml: str  # to apply to the cluster
-    diff: str
-    cost_usd_per_month: float
-    wait_p95_s: float
-    evictions: float
-
-
-@dataclass(frozen=True)
-class Recommendations:
-    current: Point | None  # None: cancelled before any result
-    front: tuple[Point, ...]  # cheapest first; each beats every other on cost, wait or evictions
-    simulations: int
-    was_cancelled: bool
-
-    def saving_share(self, point: Point) -> float:
-        present = self.current.cost_usd_per_month if self.current else 0
-        return 1 - point.cost_usd_per_month / present if present else 0.0
-
-    @property
-    def verdict(self) -> str:
-        if self.current is None:
-            return "The search was stopped before any run ended."
-        if not self.front or (share := self.saving_share(self.front[0])) < _WORTHWHILE:
-            return f"Nothing that was tried in {self.simulations} runs costs less than the present configuration."
-        after, before = dollars(self.front[0].cost_usd_per_month), dollars(self.current.cost_usd_per_month)
-        proof = "The search was stopped, so this is not confirmed" if self.was_cancelled else "Confirmed"
-        return f"An estimated {after} a month in place of {before}, {percent(share)} less. {proof} on fresh seeds."
-
-    def table(self) -> pd.DataFrame:
-        figures = dict.fromkeys(("cost_usd_per_month", "saving_percent", "wait_p95_s", "evictions"), float)
-        named = [("now", self.current)] * bool(self.current) + [(str(n), p) for n, p in enumerate(self.front, 1)]
-        rows = [
-            (name, p.cost_usd_per_month, 100 * self.saving_share(p), p.wait_p95_s, p.evictions, "; ".join(p.changes))
-            for name, p in named
-            if p
-        ]
-        return frame({"option": str, **figures, "changes": str}, rows)
+    none_pending: bool = False  # at the end of the run, even if some are now
 
 
 def recommend(scenario: Scenario, limits: Limits, batches: Batches) -> Recommendations:
@@ -222,6 +172,7 @@ class _Search:
         limits = self._limits
         return (
             trial.pods_not_running <= present.pods_not_running
+            and not (limits.none_pending and trial.pods_pending)
             and (not limits.wait_no_longer or trial.wait_p95_s <= present.wait_p95_s)
             and (trial.fewest_spot_types is None or trial.fewest_spot_types >= limits.min_spot_types)
             and self._keeps_platforms(trial, present)
@@ -242,8 +193,11 @@ class _Search:
         plans: list[Plan] = [(), *(found[changes][0] for changes in dict.fromkeys(point.changes for point in chosen))]
         seeds = [self._scenario.settings.seed + offset for offset in range(1, _FRESH_SEEDS + 1)]
         trials = self._simulate([(plan, seed) for plan in plans for seed in seeds], (0.77, 1))
+        is_acceptable = self._is_acceptable(self._present, self._present)
         if self._batches.cancelled():
-            return Recommendations(self._point((), [self._present]), tuple(front), self._simulations, True)
+            return Recommendations(
+                self._point((), [self._present]), tuple(front), self._simulations, True, is_acceptable
+            )
         runs = [list(filter(None, trials[n * len(seeds) : (n + 1) * len(seeds)])) for n in range(len(plans))]
         points = [
             self._point(plan, own)
@@ -251,7 +205,7 @@ class _Search:
             if len(own) == len(seeds) and all(map(self._is_acceptable, own, runs[0]))
         ]
         confirmed = tuple(point for point in _front(points) if point.changes)
-        return Recommendations(self._point((), runs[0]), confirmed, self._simulations, was_cancelled=False)
+        return Recommendations(self._point((), runs[0]), confirmed, self._simulations, False, is_acceptable)
 
     def _point(self, plan: Plan, trials: list[Trial]) -> Point:
         means = (fmean(getattr(t, name) for t in trials) for name in ("cost_usd_per_month", "wait_p95_s", "evictions"))

@@ -38,6 +38,7 @@ class Trial:
     evictions: int
     wait_p95_s: float
     pods_not_running: int  # at the end
+    pods_pending: int  # those of them that exist and have no node
     limits_hit: tuple[str, ...]  # such as "ResourceQuota shop/team"
     fewest_spot_types: int | None  # that any spot launch sent
     pool_usd: Mapping[str, float]  # instances alone, over the run
@@ -102,13 +103,15 @@ def _summary(run: Run) -> Trial:
             pools_of[workload] |= {run.instances[node].pool}
             platforms_of[workload] |= platforms[node]
     spot = (i for i in run.instances if i.labels.get(labels.CAPACITY_TYPE) == labels.SPOT)
+    at_end = run.at(run.end_s).workloads.values()
     return Trial(
         cost_usd_per_month=totals.usd_per_month,
         peak_nodes=totals.peak_nodes,
         launches=totals.launches,
         evictions=totals.evictions,
         wait_p95_s=totals.wait_p95_s or 0.0,
-        pods_not_running=sum(w.pending + w.not_created + w.stuck for w in run.at(run.end_s).workloads.values()),
+        pods_not_running=sum(w.pending + w.not_created + w.stuck for w in at_end),
+        pods_pending=sum(w.pending for w in at_end),
         limits_hit=tuple(sorted({finding.object for finding in findings(run, LIMIT_CODES)})),
         fewest_spot_types=min(filter(None, (len(i.launch.request.sent) for i in spot)), default=None),
         pool_usd=dict(pool_usd),
