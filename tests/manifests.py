@@ -11,8 +11,17 @@ HOST = "kubernetes.io/hostname"
 CAPACITY = "karpenter.sh/capacity-type"
 
 
+def manifest(api_version, kind, name, namespace=None, **body):
+    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
+    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
+
+
 def one_of(key, *values, **more):
     return {"key": key, "operator": "In", "values": list(values), **more}
+
+
+def group(name, *requirements):
+    return {"name": name, "requirements": list(requirements)}
 
 
 def pool(*requirements, name="default", capacity=("on-demand",), template=None, labels=None, **spec):
@@ -42,6 +51,13 @@ def settings(**spec):
     return {"apiVersion": "dryfit/v1", "kind": "Scenario", "metadata": {"name": "test"}, "spec": spec}
 
 
+def pdb(**spec):
+    """For the workload `web`."""
+    return manifest(
+        "policy/v1", "PodDisruptionBudget", "web", spec={"selector": {"matchLabels": {"app": "web"}}, **spec}
+    )
+
+
 def pod_rule(kind, app, key):
     """`kind` is podAffinity or podAntiAffinity."""
     term = {"labelSelector": {"matchLabels": {"app": app}}, "topologyKey": key}
@@ -55,3 +71,11 @@ def spread(app, key=ZONE, when="DoNotSchedule", max_skew=1):
 
 def scenario(*documents):
     return dryfit.loads("\n---\n".join(map(json.dumps, documents)))
+
+
+def paths_in(value, path=()):
+    """Of every field and item, at every depth."""
+    steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
+    for step in steps:
+        yield (*path, step)
+        yield from paths_in(value[step], (*path, step))

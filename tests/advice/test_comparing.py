@@ -1,7 +1,6 @@
 import json
 
 import pytest
-from manifests import CAPACITY, TYPE, one_of, pool, scenario, settings, workload
 from typer.testing import CliRunner
 
 import dryfit
@@ -16,6 +15,7 @@ from dryfit.charts.comparison import mix_chart, overlaid_chart
 from dryfit.charts.theme import Theme
 from dryfit.cli import app
 from dryfit.formats.editing import patch_scenario, patch_text
+from tests.manifests import CAPACITY, TYPE, one_of, pool, scenario, settings, workload
 
 M5 = one_of(TYPE, "m5.large")  # holds one pod of 1500m
 HOUR = settings(duration="1h")

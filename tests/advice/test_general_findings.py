@@ -6,7 +6,7 @@ import dryfit
 from dryfit.advice.fixing import fixes
 from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario
-from tests.manifests import AWS, HOST, TYPE, ZONE, one_of, pod_rule, pool, scenario, settings, spread, workload
+from tests.manifests import AWS, HOST, TYPE, ZONE, one_of, pdb, pod_rule, pool, scenario, settings, spread, workload
 
 LARGE, XLARGE = one_of(TYPE, "m5.large"), one_of(TYPE, "m5.xlarge")
 ARCH = "kubernetes.io/arch"
@@ -43,11 +43,6 @@ def cure(finding):
 def prefers(*expressions):
     term = {"weight": 50, "preference": {"matchExpressions": list(expressions)}}
     return {"nodeAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": [term]}}
-
-
-def pdb(**spec):
-    spec["selector"] = {"matchLabels": {"app": "web"}}
-    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec}
 
 
 @pytest.mark.parametrize(

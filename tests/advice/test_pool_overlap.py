@@ -1,5 +1,4 @@
 import pytest
-from manifests import AWS, TYPE, ZONE, one_of, pool, scenario, settings, spread, workload
 
 import dryfit
 from dryfit.advice.examples import examples
@@ -7,6 +6,7 @@ from dryfit.advice.fixing import fixes
 from dryfit.advice.pools.funnel import pool_funnel
 from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario
+from tests.manifests import AWS, TYPE, ZONE, one_of, pool, scenario, settings, spread, workload
 
 CHEAP, DEAR = one_of(TYPE, "c5.xlarge"), one_of(TYPE, "r5.xlarge")
 

@@ -1,5 +1,4 @@
 import pytest
-from manifests import AWS, CAPACITY, TYPE, ZONE, one_of, pool, scenario, settings, workload
 
 import dryfit
 from dryfit.advice.fixing import fixes
@@ -8,6 +7,7 @@ from dryfit.advice.pools.funnel import pool_funnel
 from dryfit.advice.pools.manifests import pool_yaml, text_with_pool
 from dryfit.advice.review import findings
 from dryfit.formats.editing import patch_scenario, patch_text, scenario_text
+from tests.manifests import AWS, CAPACITY, TYPE, ZONE, group, one_of, pool, scenario, settings, workload
 
 CATALOG = dryfit.load_catalog()
 ARM = one_of("kubernetes.io/arch", "arm64")
@@ -17,10 +17,6 @@ SHORT = settings(duration="10m")
 
 def above(cpus):
     return {"key": AWS + "instance-cpu", "operator": "Gt", "values": [str(cpus)]}
-
-
-def group(name, *requirements):
-    return {"name": name, "requirements": list(requirements)}
 
 
 def category(*values, **more):

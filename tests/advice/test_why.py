@@ -2,7 +2,6 @@ from pathlib import Path
 
 import pytest
 import typer
-from small_cluster import POOL, deployment, manifests, quota
 from streamlit.testing.v1 import AppTest
 from typer.testing import CliRunner
 
@@ -16,6 +15,7 @@ from dryfit.cli.terminal import exits_on_bad_input
 from dryfit.formats import loads
 from dryfit.formats.editing import patch_text
 from dryfit.simulation.restore import moment_of
+from tests.advice.small_cluster import POOL, deployment, manifests, quota
 
 ROOT = Path(__file__).parents[2]
 WIDE = POOL.replace("[m5.large]", "[c5.large, m5.large, m5.xlarge, m5.2xlarge]")

@@ -2,8 +2,9 @@
 
 import json
 
-from manifests import TYPE, one_of, pool, settings, workload
 from streamlit.testing.v1 import AppTest
+
+from tests.manifests import TYPE, one_of, pool, settings, workload
 
 
 def compare_page():

@@ -5,13 +5,10 @@ import json
 
 from dryfit.formats import loads
 from dryfit.model.problems import InputError
+from tests.manifests import manifest
 
 POD = "spec/template/spec"
 CONTAINER = f"{POD}/containers/0"
-
-
-def manifest(api_version, kind, name, **fields):
-    return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name}, **fields}
 
 
 def pod_spec(**fields):

@@ -1,10 +1,10 @@
 from datetime import UTC, datetime
 
 import pytest
-from manifest_samples import AUTOSCALER, DEPLOYMENT, changed, controller, read
 
 from dryfit.formats.demand_csv import read_demand_csv
 from dryfit.model.problems import InputError
+from tests.formats.manifest_samples import AUTOSCALER, DEPLOYMENT, changed, controller, read
 
 SCENARIO = read(
     DEPLOYMENT,

@@ -4,12 +4,13 @@ import random
 
 import pytest
 import yaml
-from manifest_samples import ALL, DEPLOYMENT, NODE_POOL, QUOTA, changed, read
 
 from dryfit.formats import loads
 from dryfit.formats.editing import Append, Patch, Remove, Set, patch_scenario, patch_text, patch_yaml, scenario_text
 from dryfit.formats.splicing import ManifestText
 from dryfit.model.problems import InputError
+from tests.formats.manifest_samples import ALL, DEPLOYMENT, NODE_POOL, QUOTA, changed, read
+from tests.manifests import paths_in
 
 WEB = """\
 # The shop, é 🙂
@@ -160,12 +161,6 @@ def test_a_typed_list_keeps_its_items_bare():
     text = "apiVersion: v1\nkind: ResourceQuotaList\nitems:\n- metadata: {name: a}\n  spec: {hard: {pods: 1}}\n"
     patch = Patch("ResourceQuota", "", "a", (Set(("spec", "hard", "pods"), 2),))
     assert agreed(text, [patch]) == text.replace("pods: 1", "pods: 2")
-
-
-def paths_in(value, path=()):
-    for step, item in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
-        yield (*path, step)
-        yield from paths_in(item, (*path, step))
 
 
 @pytest.mark.parametrize("seed", range(30))

@@ -3,7 +3,10 @@
 import pickle
 
 import pytest
-from manifest_samples import (
+
+from dryfit.formats import build_scenario
+from dryfit.model.problems import InputError
+from tests.formats.manifest_samples import (
     ALL,
     AUTOSCALER,
     CONTAINER,
@@ -16,14 +19,11 @@ from manifest_samples import (
     SCENARIO,
     changed,
     controller,
-    manifest,
     pod_spec,
     read,
     scenario,
 )
-
-from dryfit.formats import build_scenario
-from dryfit.model.problems import InputError
+from tests.manifests import manifest
 
 
 def replicas(*manifests):

@@ -3,7 +3,9 @@
 import json
 
 import pytest
-from manifest_samples import (
+
+from dryfit.model.problems import InputError
+from tests.formats.manifest_samples import (
     ALL,
     CONTAINER,
     CRON_JOB,
@@ -20,8 +22,7 @@ from manifest_samples import (
     problems_of,
     read,
 )
-
-from dryfit.model.problems import InputError
+from tests.manifests import paths_in
 
 REQUIREMENT = f"{POD}/requirements/0"
 EBS = "spec/blockDeviceMappings/0/ebs"
@@ -119,13 +120,6 @@ def test_a_warning_that_many_objects_share_is_counted():
     warnings = read(*(controller(name=f"web-{n}", replica=1) for n in range(50))).warnings
     assert len(warnings) == 3
     assert "also in 47 more" in " ".join(map(str, warnings))
-
-
-def paths_in(value, path=()):
-    steps = value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ()
-    for step in steps:
-        yield (*path, step)
-        yield from paths_in(value[step], (*path, step))
 
 
 @pytest.mark.parametrize("original", ALL, ids=[body["kind"] for body in ALL])

@@ -1,13 +1,22 @@
 from datetime import UTC, datetime
 
 import pytest
-from manifest_samples import AUTOSCALER, CRON_JOB, DEPLOYMENT, NODE_CLASS, NODE_POOL, changed, read, scenario
 
 from dryfit.catalog import load_catalog
 from dryfit.catalog.unmatched import catalog_warnings
 from dryfit.model.pools import CountOrPercent
 from dryfit.model.problems import InputError
 from dryfit.model.settings import Demand, Interruption, JobRunTime, ZoneLoss
+from tests.formats.manifest_samples import (
+    AUTOSCALER,
+    CRON_JOB,
+    DEPLOYMENT,
+    NODE_CLASS,
+    NODE_POOL,
+    changed,
+    read,
+    scenario,
+)
 
 CLUSTER = (DEPLOYMENT, AUTOSCALER, CRON_JOB, NODE_POOL, NODE_CLASS)
 

@@ -5,12 +5,12 @@ import json
 
 import pytest
 import yaml
-from manifest_samples import DEPLOYMENT, NODE_CLASS, QUOTA, changed, controller, problems_of, read
 
 from dryfit.formats import load, loads
 from dryfit.formats.limits import MAX_BYTES
 from dryfit.formats.yaml_in import parse_yaml
 from dryfit.model.problems import InputError
+from tests.formats.manifest_samples import DEPLOYMENT, NODE_CLASS, QUOTA, changed, controller, problems_of, read
 
 TEXT = "# café\n" + yaml.safe_dump(DEPLOYMENT)
 

@@ -2,13 +2,9 @@ import pytest
 
 import dryfit
 from dryfit.model.refusals import Cause
-from tests.manifests import AWS, CAPACITY, TYPE, ZONE, one_of, pool, scenario, settings, spread, workload
+from tests.manifests import AWS, CAPACITY, TYPE, ZONE, group, one_of, pool, scenario, settings, spread, workload
 
 FAMILY = AWS + "instance-family"
-
-
-def group(name, *requirements):
-    return {"name": name, "requirements": list(requirements)}
 
 
 def more_cpus_than(count):

@@ -4,7 +4,8 @@ from copy import deepcopy
 
 from hypothesis import strategies as st
 
-from tests.properties.random_scenarios import NAMESPACES, ZONES, chance, manifest, one, pod_specs, scenarios, some
+from tests.manifests import manifest
+from tests.properties.random_scenarios import NAMESPACES, ZONES, chance, one, pod_specs, scenarios, some
 
 DURATION_S = 1800
 # The one schedule that budgets get, and the seconds that it stands for.

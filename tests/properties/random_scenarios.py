@@ -3,6 +3,8 @@
 import yaml
 from hypothesis import strategies as st
 
+from tests.manifests import manifest
+
 ZONE = "topology.kubernetes.io/zone"
 HOSTNAME = "kubernetes.io/hostname"
 ARCH = "kubernetes.io/arch"
@@ -34,11 +36,6 @@ def expression(key, operator, values=None):
 
 def single(values):
     return one(values).map(lambda value: [value])
-
-
-def manifest(api_version, kind, name, namespace=None, **body):
-    metadata = {"name": name} | ({"namespace": namespace} if namespace else {})
-    return {"apiVersion": api_version, "kind": kind, "metadata": metadata, **body}
 
 
 def to_yaml(documents):

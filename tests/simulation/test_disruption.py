@@ -5,7 +5,7 @@ from dryfit.simulation.blockers import blockers_at
 from dryfit.simulation.disruption.blocks import Block
 from dryfit.simulation.engine import Simulation
 from dryfit.simulation.instances import Death
-from tests.manifests import AWS, HOST, TYPE, one_of, pod_rule, pool, scenario, settings, workload
+from tests.manifests import AWS, HOST, TYPE, one_of, pdb, pod_rule, pool, scenario, settings, workload
 
 C6A = one_of(TYPE, "c6a.large", "c6a.xlarge", "c6a.2xlarge")
 GUARD = {"karpenter.sh/do-not-disrupt": "true"}
@@ -17,11 +17,6 @@ def policy(after="10s", kind="WhenEmptyOrUnderutilized", **more):
 
 def scale(at, replicas, name="web"):
     return {"at": at, "scale": {"workload": name, "replicas": replicas}}
-
-
-def pdb(**spec):
-    spec["selector"] = {"matchLabels": {"app": "web"}}
-    return {"apiVersion": "policy/v1", "kind": "PodDisruptionBudget", "metadata": {"name": "web"}, "spec": spec}
 
 
 def play(catalog, *documents, duration="1h", **spec):

@@ -1,10 +1,10 @@
 import pytest
-from manifests import HOST, TYPE, one_of, pod_rule, pool, scenario, settings, workload
 
 import dryfit
 from dryfit.catalog.volume_limits import reported_volume_limits, true_volume_limits
 from dryfit.model.node_classes import BlockDevice, NodeClass
 from dryfit.model.quantities import GIB, MEMORY
+from tests.manifests import HOST, TYPE, one_of, pod_rule, pool, scenario, settings, workload
 
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
 

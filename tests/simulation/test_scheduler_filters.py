@@ -1,5 +1,4 @@
 import pytest
-from scheduler_rig import Rig, among, near, spread
 
 from dryfit.model.labels import HOSTNAME, ZONE
 from dryfit.model.pods import HostPort
@@ -7,6 +6,7 @@ from dryfit.model.selectors import Taint, Toleration
 from dryfit.model.shapes import Volume
 from dryfit.simulation.instances import Death
 from dryfit.simulation.pods import Ending
+from tests.simulation.scheduler_rig import Rig, among, near, spread
 
 
 @pytest.fixture

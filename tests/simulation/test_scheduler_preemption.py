@@ -1,12 +1,12 @@
 import manifests
 import pytest
-from scheduler_rig import Rig, app, near
 
 import dryfit
 from dryfit.model.pools import CountOrPercent
 from dryfit.model.workloads import DisruptionBudget
 from dryfit.simulation.instances import Death
 from dryfit.simulation.journal import Happening
+from tests.simulation.scheduler_rig import Rig, app, near
 
 
 @pytest.fixture

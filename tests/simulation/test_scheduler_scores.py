@@ -2,12 +2,12 @@ import math
 from random import Random
 
 import pytest
-from scheduler_rig import Rig, among, near, spread
 
 from dryfit.model.labels import ZONE
 from dryfit.model.pods import NodePreference
 from dryfit.model.quantities import CPU, MEMORY, MIB
 from dryfit.model.settings import SchedulerSettings
+from tests.simulation.scheduler_rig import Rig, among, near, spread
 
 
 @pytest.fixture
