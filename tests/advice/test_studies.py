@@ -104,6 +104,16 @@ def test_a_limit_that_the_present_configuration_breaks_may_cost_more():
     assert verdict.startswith("Keeping to your limits costs an estimated $120 a month")
 
 
+@pytest.mark.parametrize("survives_zone", [False, True])
+def test_a_stopped_search_keeps_the_options_that_it_had_found(survives_zone, catalog):
+    shares = [0.0]
+    with closing(InProcess(catalog)) as executor:
+        stopping = Batches(executor, catalog, shares.append, lambda: shares[-1] > 0.62)
+        found = recommend(overpacked(), Limits(survives_zone=survives_zone), stopping)
+    assert found.front
+    assert "stopped, so this is not confirmed" in found.verdict
+
+
 def test_the_gap_is_split_without_remainder(catalog):
     best = dryfit.optimum(overpacked(), catalog)
     [row] = gap_table(best).to_dict("records")

@@ -186,7 +186,8 @@ class _Search:
         if self._limits.survives_zone:
             # Changes that each survive may not do so together.
             surviving = self._screen([(), *(plan for plan, _ in found.values() if plan)], (0.75, 0.77))
-            found = {_titles(plan): found[_titles(plan)] for _, plan in surviving if _titles(plan) in found}
+            if not self._batches.cancelled():  # a screen that was cut short has judged nothing
+                found = {_titles(plan): found[_titles(plan)] for _, plan in surviving if _titles(plan) in found}
         front = [point for point in _front([self._point(plan, [t]) for plan, t in found.values()]) if point.changes]
         # The cheapest, and the rest spread along the front.
         chosen = [front[round(n * (len(front) - 1) / (_CONFIRMED - 1))] for n in range(_CONFIRMED)] if front else []
