@@ -10,7 +10,7 @@ from dryfit.advice.wording import dollars, percent
 from dryfit.charts.studies import front_chart
 from dryfit.packing.optimum import RELAXED, optimum
 from pages.ui import jobs, layout, patching, session, widgets
-from pages.ui.asking import when_asked
+from pages.ui.asking import is_asked, when_asked
 
 
 def show_option(number: int, point: Point, saving_share: float) -> None:
@@ -57,10 +57,8 @@ if found := when_asked(result, recommend, limits, name="search", button="Search"
 
 st.subheader("The best possible fleet", anchor=False)
 st.caption("For the pods at the start, instances only. Karpenter cannot be told a packing: this is the yardstick.")
-if st.button("Find it", key="start-solve"):
-    st.session_state["solved-for"] = hash(result.text)
-is_asked = st.session_state.get("solved-for") == hash(result.text)
-if is_asked and (best := jobs.outcome(result, optimum, name="solve", doing="Solving")):
+wants_best = is_asked(result, name="solve", button="Find it")
+if wants_best and (best := jobs.outcome(result, optimum, name="solve", doing="Solving")):
     with st.container(key="gap"):
         widgets.card(gap_sentence(best), [(f"The bound leaves out: {'; '.join(RELAXED)}.", "")])
     widgets.table(gap_table(best), name="where-the-difference-is", empty="No node is launched.")

@@ -1,4 +1,4 @@
-"""A study that runs only once the visitor asks for it."""
+"""Long work that runs only once the visitor asks for it."""
 
 from collections.abc import Callable, Hashable
 from typing import TypeVar
@@ -13,10 +13,14 @@ _T = TypeVar("_T")
 def when_asked(
     result: session.Result, study: Callable[..., _T], *args: Hashable, name: str, button: str, doing: str
 ) -> _T | None:
-    """Another text or other arguments need another click, since a study takes many simulations."""
-    question, key = (hash(result.text), args), f"asked-{name}"
-    if st.button(button, type="primary", key=f"start-{name}"):
-        st.session_state[key] = question
-    if st.session_state.get(key) != question:
+    if not is_asked(result, *args, name=name, button=button, is_primary=True):
         return None
     return jobs.studied(result, study, *args, name=name, doing=doing)
+
+
+def is_asked(result: session.Result, *args: Hashable, name: str, button: str, is_primary: bool = False) -> bool:
+    """Draws the button. Another text or other arguments need another click, since the work is long."""
+    question, key = (hash(result.text), args), f"asked-{name}"
+    if st.button(button, type="primary" if is_primary else "secondary", key=f"start-{name}"):
+        st.session_state[key] = question
+    return bool(st.session_state.get(key) == question)

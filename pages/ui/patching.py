@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import streamlit as st
 
-from dryfit import InputError, loads
+from dryfit import InputError
 from dryfit.formats.editing import Patch, patch_text
 from pages.ui import session, widgets
 from pages.ui.fresh_keys import renew
@@ -25,7 +25,7 @@ def apply(
     """
     try:
         text = patch_text(result.text, patches(), session.TEXT_NAME)
-        loads(text, session.TEXT_NAME)
+        session.scenario_of(text)
     except InputError as error:
         # Without their lines, which are those of a text that was never kept.
         errors = [each.model_copy(update={"line": 0}) for each in error.problems if each.severity == "error"]

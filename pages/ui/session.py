@@ -109,6 +109,12 @@ def theme() -> Theme:
     return session.theme
 
 
+@st.cache_resource(max_entries=1, ttl="1m", show_spinner=False)
+def scenario_of(scenario_text: str) -> Scenario:
+    """Kept briefly, so that a text which is checked before `set_text` is not read again after it."""
+    return loads(scenario_text, TEXT_NAME)
+
+
 def _session() -> _Session:
     if "session" not in st.session_state:
         opened = startup.opening_text()
@@ -137,7 +143,7 @@ def _evaluated() -> _Session:
 
 @st.cache_resource(max_entries=16, ttl="1h", show_spinner="Planning…")
 def _evaluate(scenario_text: str) -> Result:
-    evaluated = Result(scenario_text, loads(scenario_text, TEXT_NAME), startup.catalog())
+    evaluated = Result(scenario_text, scenario_of(scenario_text), startup.catalog())
     # Some input errors, such as an unknown region, show only against the catalog.
     evaluated.compute(advice.plan)
     return evaluated

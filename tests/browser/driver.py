@@ -79,6 +79,17 @@ def serving(*arguments, folder, stdin=b"", browser_command=""):
         server.wait()
 
 
+def _retried(action):
+    """A late rerun, such as an upload's second one, or an expander that is still opening can swallow an action."""
+    for tries_left in (2, 1, 0):
+        try:
+            action()
+            return
+        except PlaywrightTimeout:
+            if not tries_left:
+                raise
+
+
 class Dashboard:
     def __init__(self, page, url):
         self.page = page
@@ -127,15 +138,11 @@ class Dashboard:
         self.settle()
 
     def _until_rerun(self, action):
-        """A late rerun, such as an upload's second one, or an expander that is still opening can swallow an action."""
-        for tries_left in (2, 1, 0):
-            try:
-                with self.rerun(timeout_ms=_SWALLOWED_MS):
-                    action()
-                return
-            except PlaywrightTimeout:
-                if not tries_left:
-                    raise
+        def attempt():
+            with self.rerun(timeout_ms=_SWALLOWED_MS):
+                action()
+
+        _retried(attempt)
 
     def paste(self, text):
         def send():
@@ -156,13 +163,7 @@ class Dashboard:
 
     def tick(self, key, option):
         """Adds to a multiselect. It waits for no rerun, since a fragment's can be too short to see."""
-        for tries_left in (2, 1, 0):
-            try:
-                self._pick(key, option)
-                return
-            except PlaywrightTimeout:
-                if not tries_left:
-                    raise
+        _retried(lambda: self._pick(key, option))
 
     def _pick(self, key, option):
         """A click would scroll to the box, and scrolling closes its list."""

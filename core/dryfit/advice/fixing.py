@@ -37,7 +37,7 @@ class Outcome:
         workloads, totals = run.at(run.end_s).workloads.values(), run.totals
         return cls(
             pods_running=sum(workload.running for workload in workloads),
-            pods_not_running=sum(w.pending + w.not_created + w.stuck for w in workloads),
+            pods_not_running=sum(w.not_running for w in workloads),
             usd_per_month=totals.usd_per_month,
             launches=totals.launches,
             peak_nodes=totals.peak_nodes,

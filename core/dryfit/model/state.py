@@ -60,6 +60,10 @@ class WorkloadState:
     stuck: int = 0
     refusals: tuple[Refusal, ...] = ()  # admission's, then one for each pool, heaviest first
 
+    @property
+    def not_running(self) -> int:
+        return self.pending + self.not_created + self.stuck
+
     def to_dict(self) -> dict[str, Any]:
         return {
             "desired": self.desired,

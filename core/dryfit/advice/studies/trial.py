@@ -110,7 +110,7 @@ def _summary(run: Run) -> Trial:
         launches=totals.launches,
         evictions=totals.evictions,
         wait_p95_s=totals.wait_p95_s or 0.0,
-        pods_not_running=sum(w.pending + w.not_created + w.stuck for w in at_end),
+        pods_not_running=sum(w.not_running for w in at_end),
         pods_pending=sum(w.pending for w in at_end),
         limits_hit=tuple(sorted({finding.object for finding in findings(run, LIMIT_CODES)})),
         fewest_spot_types=min(filter(None, (len(i.launch.request.sent) for i in spot)), default=None),
