@@ -14,7 +14,8 @@ from dryfit.model.requirements import Requirements
 from dryfit.model.selectors import Taint, Toleration, first_untolerated
 from dryfit.model.shapes import Shape
 from dryfit.packing.groups import Group, Topology
-from dryfit.packing.rules import VOLUME_SLOTS, Attempt, PodRules, Rulebook
+from dryfit.packing.node_sets import NodeSets
+from dryfit.packing.rules import VOLUME_SLOTS, Attempt, Rulebook
 
 NO_LIMIT = 2**40
 _FIRST_SLOTS = 32
@@ -66,14 +67,15 @@ class _Domains(dict[Topology, _NodeDomains]):
         return self.setdefault(topology, _NodeDomains(topology))
 
 
-@dataclass(slots=True)
-class _Room:
-    """The open slots that pass a test and can take another pod, last to try first, with what they have free."""
+class _AttemptTests(dict[Attempt, NodeTest]):
+    """Whether a node's labels and taints suit a pod and its volumes."""
 
-    slots: Ints
-    cpu: Ints
-    memory: Ints
-    by_needs: dict[tuple[tuple[str, int], ...], list[int]] = field(default_factory=dict)
+    def __init__(self, fleet: "Fleet") -> None:
+        self._fleet = fleet
+
+    def __missing__(self, attempt: Attempt) -> NodeTest:
+        with_volumes = tuple(attempt.requirements.plus(volume) for volume in attempt.volume_alternatives)
+        return self.setdefault(attempt, self._fleet.test(with_volumes or (attempt.requirements,), attempt.tolerations))
 
 
 class Fleet:
@@ -81,20 +83,26 @@ class Fleet:
         self.rulebook = rulebook
         self.nodes: list[Node | None] = [None] * _FIRST_SLOTS  # by slot
         self.free: dict[str, Ints] = {name: self._zeros() for name in (CPU, MEMORY, PODS, VOLUME_SLOTS)}
+        # The same memory. One number is read or written through a memoryview in a third of numpy's time.
+        self.free_cells = {name: column.data for name, column in self.free.items()}
         self.hosts: defaultdict[Shape, dict[Node, int]] = defaultdict(dict)
         self.pool_capacity: defaultdict[str, dict[str, int]] = defaultdict(dict)  # of open nodes
         self.version = 0  # grows with every change that a pass could see
         self.pool_versions: dict[str, int] = {}  # the version at the last change to a node of each pool
-        self.changed_slots: set[int] = set()  # since their one reader last emptied the set
+        # Since their one reader last emptied them: the nodes that may have gained room, and the shapes whose topology
+        # counts may have changed.
+        self.roomier: set[Node] = set()
+        self.recounted: set[Shape] = set()
         self.hostings: dict[tuple[Shape, str], None] = {}  # each shape with each pool in which it has run
         self.domains = _Domains()
         self._vacant = list(reversed(range(_FIRST_SLOTS)))
         self._arrivals: list[Node] = []
         self._live: dict[Node, None] = {}
-        self._order: Ints | None = None
+        self.node_sets = NodeSets(self)
+        self._changed_nodes: dict[Node, None] = {}  # since `node_sets` was refreshed, new ones in their order
+        self._shapes_in_sets = -1
         self._tests: dict[tuple[tuple[Requirements, ...], tuple[Toleration, ...] | None], NodeTest] = {}
-        self._attempt_tests: dict[Attempt, NodeTest] = {}
-        self._rooms: dict[NodeTest, _Room] = {}  # emptied by any change
+        self.attempt_tests = _AttemptTests(self)
         self._counts: dict[Group, dict[str, int]] = {}
         self._by_label: dict[str, dict[str, dict[Node, None]]] = {}
 
@@ -116,9 +124,9 @@ class Fleet:
         node.slot = self._vacant.pop()
         self.nodes[node.slot] = node
         self._arrivals.append(node)
-        self._live[node] = self._order = None
-        for column in self.free.values():
-            column[node.slot] = 0
+        self._live[node] = None
+        for cells in self.free_cells.values():
+            cells[node.slot] = 0
         self._shift(node, {**node.allocatable, VOLUME_SLOTS: node.volume_slots}.items(), 1)
         for key, by_value in self._by_label.items():
             if key in node.labels:
@@ -129,10 +137,13 @@ class Fleet:
     def close(self, node: Node) -> None:
         """Marks a node for deletion: it takes no more pods and stops counting against its pool's limits."""
         self._charge_pool(node, -1)
-        node.is_open, self._order = False, None
+        node.is_open = False
+        self.recounted.update(node.pods)
 
     def reopen(self, node: Node) -> None:
-        node.is_open, self._order = True, None
+        node.is_open = True
+        self.recounted.update(node.pods)
+        self.roomier.add(node)
         self._charge_pool(node, 1)
 
     def remove(self, node: Node) -> None:
@@ -152,7 +163,7 @@ class Fleet:
         node.capacity, node.allocatable, node.volume_slots = capacity, allocatable, volume_slots
         self._shift(node, {**allocatable, VOLUME_SLOTS: volume_slots}.items(), 1)
         self._charge_pool(node, 1)
-        node.is_initialized, self._order = True, None
+        node.is_initialized = True
 
     def relabel(self, node: Node, labels: Mapping[str, str]) -> None:
         node.labels = labels
@@ -160,6 +171,9 @@ class Fleet:
         self._by_label.clear()
         self._counts.clear()
         self.domains.clear()
+        self.node_sets, self._shapes_in_sets = NodeSets(self), -1
+        self.roomier.add(node)
+        self.recounted.update(node.pods)
         self._changed(node)
 
     def limit_volumes(self, node: Node, volume_slots: int) -> None:
@@ -173,7 +187,7 @@ class Fleet:
         self._charge_daemons(node, 1)
 
     def is_overfull(self, node: Node) -> bool:
-        return any(column[node.slot] < 0 for name, column in self.free.items() if name != VOLUME_SLOTS)
+        return any(cells[node.slot] < 0 for name, cells in self.free_cells.items() if name != VOLUME_SLOTS)
 
     def bind(self, node: Node, shape: Shape, count: int) -> None:
         self.hostings[shape, node.pool] = None
@@ -186,14 +200,16 @@ class Fleet:
 
     def release(self, node: Node, shape: Shape, count: int) -> None:
         self._occupy(node, shape, -count)
+        self._changed(node)
+        self.roomier.add(node)
 
-    @property
-    def order(self) -> Ints:
-        """The open slots as Karpenter tries them: initialised nodes first. Age stands in for EC2's random names."""
-        if self._order is None:
-            nodes = sorted((node for node in self._live if node.is_open), key=lambda node: not node.is_initialized)
-            self._order = np.array([node.slot for node in nodes], dtype=np.int64)
-        return self._order
+    def sets(self) -> NodeSets:
+        """The nodes as sets, for the shapes that the rulebook holds. Age stands in for EC2's random names."""
+        if self._changed_nodes or self._shapes_in_sets != len(self.rulebook):
+            self._shapes_in_sets = len(self.rulebook)
+            self.node_sets.refresh(self._changed_nodes)
+            self._changed_nodes.clear()
+        return self.node_sets
 
     def test(self, alternatives: tuple[Requirements, ...], tolerations: tuple[Toleration, ...] | None) -> NodeTest:
         if (alternatives, tolerations) not in self._tests:
@@ -215,29 +231,7 @@ class Fleet:
             test.nodes_seen = len(self._arrivals)
         return test.passing
 
-    def roomy_slots(self, rules: PodRules, attempt: Attempt, free: Mapping[str, Ints] | None = None) -> list[int]:
-        """The open slots that suit a pod and have room for it, last to try first; by `free`, if that is given."""
-        test = self.test_of(attempt)
-        if free is not None:
-            return _holding(rules, self._room(test, free), free)
-        room = self._rooms.get(test) or self._rooms.setdefault(test, self._room(test, self.free))
-        if (slots := room.by_needs.get(rules.needs)) is None:
-            slots = room.by_needs[rules.needs] = _holding(rules, room, self.free)
-        return slots.copy()
-
-    def _room(self, test: NodeTest, free: Mapping[str, Ints]) -> _Room:
-        order = self.order[::-1]
-        slots = order[(self.passing(test) & (free[PODS] > 0))[order]]
-        return _Room(slots, free[CPU][slots], free[MEMORY][slots])
-
-    def test_of(self, attempt: Attempt) -> NodeTest:
-        """Whether a node's labels and taints suit a pod and its volumes."""
-        if attempt not in self._attempt_tests:
-            with_volumes = tuple(attempt.requirements.plus(volume) for volume in attempt.volume_alternatives)
-            self._attempt_tests[attempt] = self.test(with_volumes or (attempt.requirements,), attempt.tolerations)
-        return self._attempt_tests[attempt]
-
-    def counts(self, group: Group) -> Mapping[str, int]:
+    def counts(self, group: Group) -> dict[str, int]:
         """The group's bound pods by domain; domains with none are left out."""
         if group not in self._counts:
             counts = self._counts[group] = {}
@@ -257,19 +251,26 @@ class Fleet:
         return self._by_label[key]
 
     def _occupy(self, node: Node, shape: Shape, count: int) -> None:
-        rules = self.rulebook[shape]
-        self._shift(node, rules.needs, -count)
-        _hold_ports(node, shape, count)
-        for volume_claim in rules.shared_claims:
-            attached = len(node.shared_claims)
-            adjust(node.shared_claims, volume_claim, count)
-            self.free[VOLUME_SLOTS][node.slot] -= len(node.shared_claims) - attached
+        rules, cells, slot = self.rulebook[shape], self.free_cells, node.slot
+        cells[CPU][slot] -= rules.cpu * count
+        cells[MEMORY][slot] -= rules.memory * count
+        cells[PODS][slot] -= count
+        if rules.needs_more:
+            self._shift(node, rules.rare_needs, -count)
+            _hold_ports(node, shape, count)
+            for volume_claim in rules.shared_claims:
+                attached = len(node.shared_claims)
+                adjust(node.shared_claims, volume_claim, count)
+                cells[VOLUME_SLOTS][slot] -= len(node.shared_claims) - attached
 
     def _count(self, node: Node, shape: Shape, count: int) -> None:
         self._changed(node)
-        adjust(node.pods, shape, count)
-        adjust(self.hosts[shape], node, count)
+        if total := node.pods.get(shape, 0) + count:
+            node.pods[shape] = self.hosts[shape][node] = total
+        elif count:
+            del node.pods[shape], self.hosts[shape][node]
         for group in self.rulebook[shape].membership.counted_in:
+            self.recounted.add(shape)
             if group in self._counts and (domain := self.domains[group.topology][node]) is not None:
                 adjust(self._counts[group], domain, count)
 
@@ -287,16 +288,18 @@ class Fleet:
 
     def _shift(self, node: Node, amounts: Iterable[tuple[str, int]], factor: int) -> None:
         self._changed(node)
+        if factor > 0:
+            self.roomier.add(node)
         for resource, amount in amounts:
             if amount:
                 if resource not in self.free:
                     self.free[resource] = self._zeros()
-                self.free[resource][node.slot] += amount * factor
+                    self.free_cells[resource] = self.free[resource].data
+                self.free_cells[resource][node.slot] += amount * factor
 
     def _changed(self, node: Node) -> None:
         self.version = self.pool_versions[node.pool] = self.version + 1
-        self.changed_slots.add(node.slot)
-        self._rooms.clear()
+        self._changed_nodes[node] = None
 
     def _zeros(self) -> Ints:
         return np.zeros(len(self.nodes), dtype=np.int64)
@@ -306,16 +309,7 @@ class Fleet:
         self.nodes += [None] * slots
         self._vacant = list(reversed(range(slots, 2 * slots)))
         self.free = {resource: np.pad(column, (0, slots)) for resource, column in self.free.items()}
-
-
-def _holding(rules: PodRules, room: _Room, free: Mapping[str, Ints]) -> list[int]:
-    slots = room.slots[(room.cpu >= rules.cpu) & (room.memory >= rules.memory)]
-    for resource, amount in rules.rare_needs:
-        if resource not in free:
-            return []
-        slots = slots[free[resource][slots] >= amount]
-    roomy: list[int] = slots.tolist()
-    return roomy
+        self.free_cells = {resource: column.data for resource, column in self.free.items()}
 
 
 def daemon_requests(node: Node) -> dict[str, int]:

@@ -63,7 +63,7 @@ class LinkedPools:
 
     def _add(self, rules: PodRules) -> None:
         for attempt in rules.attempts(soft_taints=True):
-            test, wish = self._fleet.test_of(attempt), (attempt.requirements, attempt.tolerations)
+            test, wish = self._fleet.attempt_tests[attempt], (attempt.requirements, attempt.tolerations)
             self._tests.add(test)
             self._wishes.add(wish)
             self._link(rules.shape, test)

@@ -19,7 +19,6 @@ class NodeClaim:
     __slots__ = (
         "cpu",
         "cpu_ceiling",
-        "host",
         "host_ports",
         "memory",
         "memory_ceiling",
@@ -36,19 +35,23 @@ class NodeClaim:
 
     def __init__(self, number: int, supply: PoolSupply, types: TypeSet) -> None:
         self.rank = number
-        self.host = f"(NodeClaim {number})"
         self.supply = supply
         self.requirements = supply.requirements
         self.types = types
         self.pods: dict[Shape, int] = {}
         self.host_ports: tuple[HostPort, ...] = supply.host_ports
-        self.other_requests = dict(supply.overhead)
-        self.cpu, self.memory, self.pod_slots = (self.other_requests.pop(name) for name in (CPU, MEMORY, PODS))
+        self.other_requests = supply.other_overhead.copy()
+        self.cpu, self.memory, self.pod_slots = supply.basic_overhead
         self.min_values_relaxed = False
         self.padded_min_values: dict[str, int] = {}  # met only by counting types that are unavailable
         # No type left holds more than these. They may be too high: `tighten` lowers them.
         self.cpu_ceiling = supply.cpu.amounts[-1]
         self.memory_ceiling = supply.memory.amounts[-1]
+
+    @property
+    def host(self) -> str:
+        """Stands for its hostname in topology counts."""
+        return f"(NodeClaim {self.rank & NUMBER_MASK})"
 
     def types_holding(self, rules: PodRules, count: int) -> TypeSet:
         """Its types that are large enough for `count` more pods."""
@@ -72,7 +75,7 @@ class NodeClaim:
 
     def resolve_min_values(self, rules: PodRules, requirements: Requirements, types: TypeSet) -> Requirements | None:
         """The requirements for its first pod, with each unmet minValues dealt with as its policy says."""
-        missed = self.supply.index.missed_min_values(requirements, types)
+        missed = requirements.min_values_by_key and self.supply.index.missed_min_values(requirements, types)
         if not missed:
             return requirements
         policies = self.supply.min_values_policies

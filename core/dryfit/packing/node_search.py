@@ -1,113 +1,126 @@
 """Placing pods on the nodes that exist: first fit, without changing the fleet."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
 
-import numpy as np
-
-from dryfit.catalog.columns import Ints
 from dryfit.model.labels import HOSTNAME
 from dryfit.model.pods import HostPort
-from dryfit.model.quantities import PODS
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet, Node
+from dryfit.packing.node_sets import Free, NodeSet
 from dryfit.packing.rules import VOLUME_SLOTS, Attempt, PodRules
 from dryfit.packing.topology import Allowed, Placement
 
-# Until a pass has planned this many placements, what the fleet remembers from other passes is near enough.
-_FEW_PLANS = 100
+# Until a pass has used this many nodes, the fleet's sets of nodes with room are near enough.
+_FEW_NODES = 100
 
 
 def ports_collide(wanted: Iterable[HostPort], held: Collection[HostPort]) -> bool:
     return any(port.collides_with(other) for port in wanted for other in held)
 
 
-class _Copies(dict[str, memoryview]):
-    """Columns, copied when first used. Reading one number through a memoryview takes a third of numpy's time."""
+@dataclass(slots=True)
+class _Taken:
+    """What a pass has planned for one node beside CPU, memory and pods."""
 
-    def __init__(self, columns: Mapping[str, Ints]) -> None:
-        self._columns = columns
-
-    def __missing__(self, resource: str) -> memoryview:
-        return self.setdefault(resource, self._columns[resource].copy().data)
+    amounts: dict[str, int] = field(default_factory=dict)
+    host_ports: list[HostPort] = field(default_factory=list)
+    shared_claims: set[str] = field(default_factory=set)
 
 
 class NodeBoard:
     """The room left on each node, given what this pass has planned for it."""
 
+    __slots__ = ("_left", "_room", "_staying", "_taken", "fleet", "on_booting_nodes", "planned", "sets")
+
     def __init__(self, fleet: Fleet, leaving: Collection[Node]) -> None:
         self.fleet = fleet
+        self.sets = sets = fleet.sets()
         self.planned: list[tuple[Node, Shape, int]] = []
-        self._free = _Copies(fleet.free)
-        for node in leaving:
-            self._free[PODS][node.slot] = 0
-        self._ports: defaultdict[Node, list[HostPort]] = defaultdict(list)
-        self._volume_claims: defaultdict[Node, set[str]] = defaultdict(set)
+        self.on_booting_nodes: dict[Shape, int] = {}
+        self._staying = ~sets.of(leaving)
+        self._room = sets.room
+        self._left: dict[int, Free] = {}  # by position, where it is less than `_room` says
+        self._taken: dict[Node, _Taken] = {}
 
-    def candidates(self, rules: PodRules, attempt: Attempt) -> list[int]:
-        """Every slot that could take the pod, and perhaps some that this pass has filled. Last to try first."""
-        if not len(self.fleet):
-            return []
-        if len(self.planned) <= _FEW_PLANS:
-            return self.fleet.roomy_slots(rules, attempt)
-        planned = {resource: np.asarray(view) for resource, view in self._free.items()}
-        return self.fleet.roomy_slots(rules, attempt, self.fleet.free | planned)
+    def candidates(self, rules: PodRules, attempt: Attempt) -> NodeSet:
+        """Every node that could take the pod, and perhaps some that have too little room."""
+        if len(self._left) > _FEW_NODES:
+            if self._room is self.sets.room:
+                self._room = self._room.copy()
+            self._room.update(self._left.items())
+            self._left.clear()
+        found = self.sets.roomy(rules, self.fleet.attempt_tests[attempt], self._room)
+        return found and found & self._staying
 
-    def room(self, rules: PodRules, node: Node, wanted: int) -> int:
-        slot, free = node.slot, self._free
-        new_claims = self._unattached(rules, node) if rules.shared_claims else ()
-        if new_claims and len(new_claims) > free[VOLUME_SLOTS][slot]:
+    def take(self, rules: PodRules, position: int, wanted: int) -> int:
+        """Plans as many of the pods as the node has room for, and returns how many that is."""
+        cpu, memory, pods = self._left.get(position) or self._room.free[position]
+        each_cpu, each_memory = rules.cpu, rules.memory
+        if cpu < each_cpu or memory < each_memory or pods < 1:
             return 0
-        for resource, amount in rules.needs:
-            if amount:
-                left = free[resource][slot] - (len(new_claims) if resource is VOLUME_SLOTS else 0)
-                if left < amount:
-                    return 0
-                if left < amount * wanted:
-                    wanted = left // amount
-        if ports := rules.shape.host_ports:
-            return 0 if ports_collide(ports, node.host_ports + self._ports[node]) else min(wanted, 1)
+        if wanted > 1:
+            if pods < wanted:
+                wanted = pods
+            if cpu < each_cpu * wanted:
+                wanted = cpu // each_cpu
+            if memory < each_memory * wanted:
+                wanted = memory // each_memory
+        node = self.sets.nodes[position]
+        if rules.needs_more and not (wanted := self._take_the_rest(rules, node, wanted)):
+            return 0
+        self._left[position] = cpu - each_cpu * wanted, memory - each_memory * wanted, pods - wanted
+        self.planned.append((node, rules.shape, wanted))
+        if not node.is_initialized:
+            self.on_booting_nodes[rules.shape] = self.on_booting_nodes.get(rules.shape, 0) + wanted
         return wanted
 
-    def plan(self, rules: PodRules, node: Node, count: int) -> None:
-        for resource, amount in rules.needs:
-            self._free[resource][node.slot] -= amount * count
-        if rules.shape.host_ports:
-            self._ports[node] += rules.shape.host_ports
-        if rules.shared_claims:
-            self._free[VOLUME_SLOTS][node.slot] -= len(self._unattached(rules, node))
-            self._volume_claims[node].update(rules.shared_claims)
-        self.planned.append((node, rules.shape, count))
-
-    def _unattached(self, rules: PodRules, node: Node) -> list[str]:
-        return [c for c in rules.shared_claims if c not in node.shared_claims and c not in self._volume_claims[node]]
+    def _take_the_rest(self, rules: PodRules, node: Node, wanted: int) -> int:
+        """The same for the other resources, volumes and host ports."""
+        taken, free = self._taken.setdefault(node, _Taken()), self.fleet.free_cells
+        new_claims = {c for c in rules.shared_claims if c not in node.shared_claims} - taken.shared_claims
+        amounts = {**taken.amounts, VOLUME_SLOTS: taken.amounts.get(VOLUME_SLOTS, 0) + len(new_claims)}
+        if new_claims and amounts[VOLUME_SLOTS] > free[VOLUME_SLOTS][node.slot]:
+            return 0
+        for resource, amount in rules.rare_needs:
+            wanted = min(wanted, (free[resource][node.slot] - amounts.get(resource, 0)) // amount)
+        if ports := rules.shape.host_ports:
+            wanted = 0 if ports_collide(ports, node.host_ports + taken.host_ports) else min(wanted, 1)
+        if wanted <= 0:
+            return 0
+        for resource, amount in rules.rare_needs:
+            amounts[resource] = amounts.get(resource, 0) + amount * wanted
+        taken.amounts = amounts
+        taken.host_ports += ports
+        taken.shared_claims |= new_claims
+        return wanted
 
 
 class NodeSearch:
     """One attempt's walk over the nodes. A node that can never take the pod again is forgotten."""
 
-    __slots__ = ("_board", "_placement", "_rules", "slots")
+    __slots__ = ("_board", "_placement", "_rules", "hopeful")
 
-    def __init__(self, board: NodeBoard, rules: PodRules, attempt: Attempt, placement: Placement) -> None:
+    def __init__(
+        self, board: NodeBoard, rules: PodRules, attempt: Attempt, placement: Placement, spared: NodeSet
+    ) -> None:
         self._board = board
         self._rules = rules
         self._placement = placement
-        self.slots = board.candidates(rules, attempt)
+        self.hopeful = board.candidates(rules, attempt) & ~spared
 
-    def find(self, wanted: int, allowed: Allowed) -> tuple[Node, int] | None:
-        """The first node that takes any of the pods, and how many."""
-        slots, placement, nodes = self.slots, self._placement, self._board.fleet.nodes
-        keyed = [(rule.key, allowed[number]) for number, rule in enumerate(placement.by_domain)] if allowed else ()
-        for position in reversed(range(len(slots))):
-            node = nodes[slots[position]]
-            assert node is not None
-            for key, domains in keyed:
-                if node.labels.get(key) not in domains:
-                    break
-            else:
-                room = self._board.room(self._rules, node, wanted)
-                if room > 0 and (count := placement.room_on_host(node.labels[HOSTNAME], room)):
-                    return node, count
-                if room <= 0 or not placement.has_host_affinity:
-                    del slots[position]
-        return None
+    def place(self, wanted: int, allowed: Allowed) -> int:
+        """Plans pods on the first node that takes any, and returns how many. Nodes that have joined come first."""
+        placement, sets, untried = self._placement, self._board.sets, self.hopeful
+        for rule, domains in zip(placement.by_domain, allowed, strict=True):
+            by_value = sets.by_value(rule.key)
+            untried &= sum(by_value.get(domain, 0) for domain in domains)
+        while untried:
+            position = (untried & sets.joined or untried).bit_length()
+            untried ^= sets.bits[position]
+            room = placement.room_on_host(sets.nodes[position].labels[HOSTNAME], wanted)
+            if room and (count := self._board.take(self._rules, position, room)):
+                return count
+            if room or not placement.has_host_affinity:
+                self.hopeful ^= sets.bits[position]
+        return 0

@@ -86,6 +86,14 @@ def _one_fewer(preferences: Preferences) -> Preferences | None:
 
 # A node's EBS attachments, counted like a resource. NodeClaims know no such limit.
 VOLUME_SLOTS = "volume slots"
+ANY_NUMBER = 2**40
+_FLOOR_BITS = 6
+
+
+def _floor(amount: int) -> int:
+    """Rounds down by at most 3%, so that thousands of requests come to a few amounts that nodes are listed by."""
+    dropped_bits = max(amount.bit_length() - _FLOOR_BITS, 0)
+    return amount >> dropped_bits << dropped_bits
 
 
 @dataclass(frozen=True, slots=True)
@@ -111,13 +119,19 @@ class Attempt:
 class LoneRules:
     """What a first attempt comes to, for as long as its groups count no other shape."""
 
+    rules: "PodRules"
     attempt: Attempt
     most_per_node: int
     spread: Constraint | None  # over a key other than the hostname
 
     @staticmethod
-    def of(attempt: Attempt) -> "LoneRules | None":
-        most_per_node, spreads = 2**40, []
+    def of(rules: "PodRules") -> "LoneRules | None":
+        """None if its rules are not that simple, or have to do with other pods."""
+        shape, attempt = rules.shape, rules.attempts(soft_taints=True)[0]
+        groups = (*(each.group for each in attempt.constraints), *rules.membership.repelled_by)
+        if shape.host_ports or shape.template.claims_devices or any(group.counted != [shape] for group in groups):
+            return None
+        most_per_node, spreads = ANY_NUMBER, []
         for each in attempt.constraints:
             group, kind = each.group, each.group.spec.kind
             if group.by_host and kind is not Cause.AFFINITY:
@@ -128,7 +142,7 @@ class LoneRules:
                 return None
         if len(spreads) > 1 or most_per_node < 1 or attempt.volume_alternatives:
             return None
-        return LoneRules(attempt, most_per_node, spreads[0] if spreads else None)
+        return LoneRules(rules, attempt, most_per_node, spreads[0] if spreads else None)
 
 
 class PodRules:
@@ -141,6 +155,8 @@ class PodRules:
         own_volumes = sum(not volume.shared_claim for volume in shape.volumes)
         self.rare_needs = self.other_requests + (((VOLUME_SLOTS, own_volumes),) if own_volumes else ())
         self.needs = ((CPU, self.cpu), (MEMORY, self.memory), (PODS, 1), *self.rare_needs)
+        self.needs_more = bool(self.rare_needs or self.shared_claims or shape.host_ports)  # than CPU and memory
+        self.cpu_floor, self.memory_floor = _floor(self.cpu), _floor(self.memory)
         # Karpenter breaks ties between domains at random. Starting each workload elsewhere is as even, and repeats.
         self.tie_offset = crc32(shape.workload.encode())
         self._groups = groups
@@ -155,19 +171,6 @@ class PodRules:
         self.keys_used = {key for each in wanted for key in each.by_key}  # the labels that can narrow a NodeClaim
         self.keys_used.update(constraint.group.key for attempt in self._attempts for constraint in attempt.constraints)
         self.own_groups = tuple({c.group: None for attempt in self._attempts for c in attempt.constraints})
-        self._lone = None if shape.host_ports else LoneRules.of(self._attempts[0])
-
-    def lone(self) -> LoneRules | None:
-        """None if its rules are not that simple, or have to do with other pods."""
-        if lone := self._lone:
-            alone = [self.shape]
-            for constraint in lone.attempt.constraints:
-                if constraint.group.counted != alone:
-                    return None
-            for group in self.membership.repelled_by:
-                if group.counted != alone:
-                    return None
-        return lone
 
     def attempts(self, *, soft_taints: bool) -> tuple[Attempt, ...]:
         """The stages of relaxation. A pod comes to tolerate PreferNoSchedule only if some NodePool has such a taint."""
@@ -214,6 +217,14 @@ class _Order(dict[Shape, str]):
         return self.setdefault(shape, f"{2**96 - rules.cpu:025x}{2**96 - rules.memory:025x}{shape.workload}")
 
 
+class _Lone(dict[Shape, LoneRules | None]):
+    def __init__(self, rulebook: "Rulebook") -> None:
+        self._rulebook = rulebook
+
+    def __missing__(self, shape: Shape) -> LoneRules | None:
+        return self.setdefault(shape, LoneRules.of(self._rulebook[shape]) if self._rulebook.uses_lone_search else None)
+
+
 class Rulebook(dict[Shape, PodRules]):
     """The rules of every shape seen so far; looking one up adds it."""
 
@@ -222,6 +233,9 @@ class Rulebook(dict[Shape, PodRules]):
         self._groups = GroupIndex()
         self.order = _Order(self)
         self.uses_lone_search = True
+        self.lone = _Lone(self)
+        self.cpu_floors: set[int] = set()
+        self.memory_floors: set[int] = set()
         self.links = self._groups.links
         self._respect_preferences = respect_preferences
         self.keys_used: set[str] = set()  # of all shapes
@@ -229,4 +243,8 @@ class Rulebook(dict[Shape, PodRules]):
     def __missing__(self, shape: Shape) -> PodRules:
         rules = self[shape] = PodRules(shape, self._groups, respect_preferences=self._respect_preferences)
         self.keys_used |= rules.keys_used
+        self.cpu_floors.add(rules.cpu_floor)
+        self.memory_floors.add(rules.memory_floor)
+        if rules.membership.counted_in:
+            self.lone.clear()
         return rules

@@ -39,6 +39,7 @@ class PoolSupply:
         self.reservations_left = {at: sum(each.count for each in found) for at, found in offers.reservations.items()}
         self.pool = pool
         self.name = pool.name
+        self.has_limits = bool(pool.limits)
         self.index = index
         self.sizes = index.sizes
         self._outside_groups = _outside_groups(pool, index)
@@ -53,6 +54,8 @@ class PoolSupply:
         if karpenter.traits.daemons_by_type:
             shared, self.index = (), self._less_daemons(index)
         self.overhead = add_resources({CPU: 0, MEMORY: 0, PODS: len(shared)}, *(daemon.requests for daemon in shared))
+        self.basic_overhead = self.overhead[CPU], self.overhead[MEMORY], self.overhead[PODS]
+        self.other_overhead = {name: n for name, n in self.overhead.items() if name not in (CPU, MEMORY, PODS)}
         self.host_ports = tuple(port for daemon in self.daemons for port in daemon.host_ports)
         self.cpu, self.memory, self.pods = (self.index.allocatable(resource) for resource in (CPU, MEMORY, PODS))
         self.selection = self.offers.within(self.requirements)
@@ -137,8 +140,9 @@ class Supply:
         self.pools = sorted(dynamic, key=lambda pool: (pool.pool.weight, pool.name), reverse=True)
         self.has_soft_taints = any(t.effect == "PreferNoSchedule" for pool in self.pools for t in pool.pool.taints)
         self.has_reservations = any(pool.reservations_left for pool in self.pools)
-        self._domains: dict[tuple[str, tuple[Toleration, ...] | None], Mapping[str, int]] = {}
+        self._domains: dict[tuple[str, tuple[Toleration, ...] | None], dict[str, int]] = {}
         self._pools_for: dict[Attempt, list[PoolSupply]] = {}
+        self._pools_meeting: dict[Attempt, list[PoolSupply]] = {}
 
     def pools_for(self, attempt: Attempt) -> list[PoolSupply]:
         """Those whose taints the pod tolerates."""
@@ -147,9 +151,17 @@ class Supply:
             self._pools_for[attempt] = pools
         return pools
 
-    def empty_domains(self, key: str, tolerations: tuple[Toleration, ...] | None) -> Mapping[str, int]:
+    def pools_meeting(self, attempt: Attempt) -> list[PoolSupply]:
+        """Those of them whose requirements the pod's do not contradict."""
+        if (pools := self._pools_meeting.get(attempt)) is None:
+            pools = [pool for pool in self.pools_for(attempt) if pool.requirements.joined(attempt.requirements)]
+            self._pools_meeting[attempt] = pools
+        return pools
+
+    def empty_domains(self, key: str, tolerations: tuple[Toleration, ...] | None) -> dict[str, int]:
         """Each domain with a count of 0. Given tolerations, only those of pools whose taints they tolerate."""
-        if (key, tolerations) not in self._domains:
+        if (domains := self._domains.get((key, tolerations))) is None:
             pools = [p for p in self.pools if tolerations is None or not first_untolerated(p.pool.taints, tolerations)]
-            self._domains[key, tolerations] = dict.fromkeys(sorted(set().union(*(p.domains(key) for p in pools))), 0)
-        return self._domains[key, tolerations]
+            offered = set().union(*(pool.domains(key) for pool in pools))
+            domains = self._domains[key, tolerations] = dict.fromkeys(sorted(offered), 0)
+        return domains

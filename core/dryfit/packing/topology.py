@@ -10,7 +10,7 @@ from dryfit.model.requirements import ANY_VALUE, Requirement, Requirements
 from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, adjust
-from dryfit.packing.groups import Group, Topology
+from dryfit.packing.groups import Group
 from dryfit.packing.rules import Attempt, Constraint, PodRules
 from dryfit.packing.supply import Supply
 
@@ -22,33 +22,45 @@ class OnNodeClaim:
     taints: tuple[Taint, ...]
 
 
+def staying_counts(group: Group, supply: Supply, fleet: Fleet, leaving: Collection[Node]) -> dict[str, int]:
+    """The group's pods by domain, without those on the leaving nodes. Unless it is by host, empty domains are there."""
+    topology, counts = group.topology, fleet.counts(group).copy()
+    for shape in group.counted if counts else ():
+        hosts = fleet.hosts[shape]
+        for node in leaving if len(leaving) < len(hosts) else hosts:
+            if node in hosts and node in leaving and (domain := fleet.domains[topology][node]) is not None:
+                adjust(counts, domain, -hosts[node])
+    if group.by_host:
+        return counts
+    # The domains are those that NodePools offer, and those of the nodes that stay.
+    domains = supply.empty_domains(topology.key, topology.node_filter.tolerations).copy()
+    by_value = fleet.nodes_by_value(topology.key)
+    if not by_value.keys() <= domains.keys():
+        counted = fleet.domains[topology]
+        for value, nodes in by_value.items():
+            if value not in domains and any(
+                n.is_open and n.is_initialized and n not in leaving and counted[n] is not None for n in nodes
+            ):
+                domains[value] = 0
+    domains.update(counts)
+    return domains
+
+
 class Tallies(dict[Group, dict[str, int]]):
     """Pods by domain, with those that the pass has placed. A group is counted when first looked up."""
 
     def __init__(self, supply: Supply, fleet: Fleet, leaving: Collection[Node]) -> None:
         self._supply = supply
         self._fleet = fleet
-        self._leaving = set(leaving)
+        self._leaving = leaving
         self._placed: dict[Shape, list[tuple[Node | OnNodeClaim, int]]] = {}
-        self._empty: dict[Topology, Mapping[str, int]] = {}
 
     def __missing__(self, group: Group) -> dict[str, int]:
-        fleet = self._fleet
-        counts = dict(fleet.counts(group))
-        for shape in group.counted if counts else ():
-            for node in self._leaving & fleet.hosts[shape].keys():
-                if (domain := fleet.domains[group.topology][node]) is not None:
-                    adjust(counts, domain, -node.pods[shape])
-        if not group.by_host:
-            counts = {**(self._empty.get(group.topology) or self._empty_domains(group.topology)), **counts}
-        self[group] = counts
+        counts = self[group] = staying_counts(group, self._supply, self._fleet, self._leaving)
         for shape in group.counted:
             for place, count in self._placed.get(shape, ()):
                 self._add(group, place, count)
         return counts
-
-    def has_placed(self, shape: Shape) -> bool:
-        return shape in self._placed
 
     def record(self, rules: PodRules, place: Node | OnNodeClaim, count: int) -> None:
         self._placed.setdefault(rules.shape, []).append((place, count))
@@ -71,18 +83,6 @@ class Tallies(dict[Group, dict[str, int]]):
                 domains = requirement.values
             for domain in domains:
                 counts[domain] = counts.get(domain, 0) + count
-
-    def _empty_domains(self, topology: Topology) -> Mapping[str, int]:
-        """Those that NodePools offer, and those of the nodes that stay."""
-        domains = dict(self._supply.empty_domains(topology.key, topology.node_filter.tolerations))
-        counted = self._fleet.domains[topology]
-        for value, nodes in self._fleet.nodes_by_value(topology.key).items():
-            if value not in domains and any(
-                n.is_open and n.is_initialized and n not in self._leaving and counted[n] is not None for n in nodes
-            ):
-                domains[value] = 0
-        self._empty[topology] = domains
-        return domains
 
 
 class Rule:
@@ -125,23 +125,18 @@ class Rule:
         if not domains:
             return []
         if self.kind is Cause.SPREAD:
-            return spread_choices({domain: allowed[domain] for domain in domains}, tie_offset)
+            least = min(map(allowed.__getitem__, domains))
+            return in_turn([domain for domain in domains if allowed[domain] == least], tie_offset)
         if self.kind is Cause.ANTI_AFFINITY or allowed[domains[0]]:
             return [frozenset(domains)]
-        return _in_turn(domains, tie_offset)
+        return in_turn(domains, tie_offset)
 
     def _is_first_of_its_kind(self) -> bool:
         """Whether the pod is the first to match its own affinity, and so may go anywhere."""
         return self.own and not any(count and self.reach.has(domain) for domain, count in self.counts.items())
 
 
-def spread_choices(counts: Mapping[str, int], tie_offset: int) -> list[frozenset[str]]:
-    """Each of the domains that hold the fewest pods."""
-    least = min(counts.values(), default=0)
-    return _in_turn([domain for domain, count in counts.items() if count == least], tie_offset) if counts else []
-
-
-def _in_turn(domains: list[str], tie_offset: int) -> list[frozenset[str]]:
+def in_turn(domains: list[str], tie_offset: int) -> list[frozenset[str]]:
     first = tie_offset % len(domains)
     domains.sort()
     return [frozenset([domain]) for domain in domains[first:] + domains[:first]]

@@ -38,7 +38,7 @@ class BlockerInquiry:
 
     def standing_blocker(self, candidate: Candidate) -> Blocker | None:
         """What holds the node whether or not its pods could command."""
-        if blocker := self.candidates.node_blocker(candidate) or self.candidates.pod_blocker(candidate):
+        if blocker := self.candidates.node_blocker(candidate.instance) or self.candidates.pod_blocker(candidate):
             return blocker
         pods = sum(candidate.instance.pods.values())
         if candidate.pool.replicas is not None:

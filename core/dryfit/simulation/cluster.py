@@ -56,6 +56,7 @@ class Cluster:
         self.owners: dict[Pod, Owner] = {}
         self.version = 0  # counts every change
         self.changed_workloads: list[str] = []  # one for each change to a count of pods: desired, existing or ready
+        self.changed_nodes: set[Instance] = set()  # since the disruption loop last emptied it
         self.consolidation_version = 0  # counts the changes that make Karpenter look at consolidation again
         self.consolidation_changed_s = 0.0
         self.changed: Signal[[]] = Signal()
@@ -87,6 +88,7 @@ class Cluster:
 
     def apply(self, item: ClusterObject) -> None:
         self.scenario = self.scenario.with_object(item)
+        self.changed_nodes.update(self.live)
         self.applied.emit(item)
         self.touch(affects_consolidation=True)
 
@@ -175,6 +177,7 @@ class Cluster:
         if isinstance(instance, Inherited) and not instance.found.is_ready:
             self.not_ready.add(instance)
         self.fleet.add(instance)
+        self.changed_nodes.add(instance)
         if not instance.daemon_history:
             instance.daemon_history.append((self.clock.now_s, instance.daemons))
         self.node_launched.emit(instance)
@@ -205,6 +208,7 @@ class Cluster:
         for node in dict.fromkeys(nodes):
             assert isinstance(node, Instance)
             node.nominations_s.append(self.clock.now_s)
+            self.changed_nodes.add(node)
             self.touch()
 
     def close(self, instance: Instance, termination_reason: TerminationReason) -> None:
@@ -213,6 +217,7 @@ class Cluster:
             instance.closed_s, instance.termination_reason = self.clock.now_s, termination_reason
             self.closed[instance] = None
             self.fleet.close(instance)
+            self.changed_nodes.add(instance)
             self.node_closed.emit(instance)
             self.touch(affects_consolidation=True)
 
@@ -220,6 +225,7 @@ class Cluster:
         instance.closed_s, instance.termination_reason = inf, None
         del self.closed[instance]
         self.fleet.reopen(instance)
+        self.changed_nodes.add(instance)
         self.node_reopened.emit(instance)
         self.touch(affects_consolidation=True)
 
@@ -233,6 +239,7 @@ class Cluster:
         self._remove_pods(list(instance.terminating))
         instance.terminated_s = self.clock.now_s
         self.fleet.remove(instance)
+        self.changed_nodes.add(instance)
         del self.live[instance], self.closed[instance]
         self.not_ready.discard(instance)
         self.node_terminated.emit(instance)
@@ -289,6 +296,7 @@ class Cluster:
     def _note_daemons(self, instance: Instance, wanted: tuple[Shape, ...]) -> None:
         instance.unfit_daemons = tuple(daemon for daemon in wanted if daemon not in instance.daemons)
         instance.revision += 1
+        self.changed_nodes.add(instance)
         if instance.daemons != instance.daemon_history[-1][1]:
             instance.daemon_history.append((self.clock.now_s, instance.daemons))
 
@@ -317,5 +325,6 @@ class Cluster:
 
     def _note_pod_event(self, instance: Instance) -> None:
         instance.revision += 1
+        self.changed_nodes.add(instance)
         if not instance.pod_events_s or self.clock.now_s - instance.pod_events_s[-1] >= _POD_EVENT_DEDUPE_S:
             instance.pod_events_s.append(self.clock.now_s)

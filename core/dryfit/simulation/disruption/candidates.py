@@ -7,7 +7,8 @@ from math import inf
 from typing import NamedTuple
 
 from dryfit.model.durations import Schedule
-from dryfit.model.labels import DO_NOT_DISRUPT
+from dryfit.model.labels import DO_NOT_DISRUPT, SPOT
+from dryfit.model.node_groups import capacity_type_of
 from dryfit.model.pools import Budget, DisruptionReason, NodePool
 from dryfit.model.running import UNMANAGED
 from dryfit.model.shapes import Shape
@@ -124,7 +125,10 @@ class Candidate:
     cost_decay_per_s: float  # a node is cheaper to disrupt as its life runs out
     rescheduling_cost: float  # 1 for the node, and its own pods
     consolidatable_s: float
-    is_ordinary: bool  # it holds pods, and neither its NodePool nor its annotations keep it from consolidation
+    may_be_underutilized: bool  # its NodePool lets consolidation take a node that holds pods
+    usd_per_hour: float  # as Karpenter believes
+    is_spot: bool
+    largest_first: list[Shape]  # its shapes, once the screen has needed them
 
     def disruption_cost(self, now_s: float) -> float:
         return self.eviction_cost - self.cost_decay_per_s * (now_s - self.instance.launched_s)
@@ -139,14 +143,14 @@ class Candidates:
     def __init__(self, cluster: Cluster, protection: Protection) -> None:
         self._cluster = cluster
         self._protection = protection
-        self.known: dict[Instance, Candidate] = {}
+        self._known: dict[Instance, Candidate] = {}
         self._of_shapes: dict[Shape, _ShapeSummary] = {}
         self._pools = {pool.name: pool for pool in cluster.scenario.pools}
         cluster.applied.listen(self._on_applied)
-        cluster.node_terminated.listen(lambda instance: self.known.pop(instance, None))
+        cluster.node_terminated.listen(lambda instance: self._known.pop(instance, None))
 
     def _on_applied(self, _: object) -> None:
-        self.known, self._of_shapes = {}, {}
+        self._known, self._of_shapes = {}, {}
         self._pools = {pool.name: pool for pool in self._cluster.scenario.pools}
 
     def pool_of(self, instance: Instance) -> NodePool:
@@ -158,9 +162,9 @@ class Candidates:
         return inf if delay_s is None else last_event_s + delay_s
 
     def of(self, instance: Instance) -> Candidate:
-        known = self.known.get(instance)
+        known = self._known.get(instance)
         if known is None or known.revision != instance.revision:
-            known = self.known[instance] = self._summarise(instance)
+            known = self._known[instance] = self._summarise(instance)
         return known
 
     def spared_destinations(self) -> dict[Instance, float]:
@@ -175,8 +179,7 @@ class Candidates:
             if cluster.clock.now_s < (until_s := self.consolidatable_s(each)) < inf
         }
 
-    def node_blocker(self, candidate: Candidate) -> Blocker | None:
-        instance = candidate.instance
+    def node_blocker(self, instance: Instance) -> Blocker | None:
         if not instance.is_open:
             return Blocker(Block.GOING, instance.termination_reason or "")
         if instance.pool == UNMANAGED:
@@ -223,8 +226,7 @@ class Candidates:
         if isinstance(instance, Inherited):
             eviction_cost *= instance.life_left
         life_s, pool = instance.pool_spec.expire_after_s, self.pool_of(instance)
-        is_exempt = instance.pool == UNMANAGED or instance.pool_spec.annotations.get(DO_NOT_DISRUPT) == "true"
-        is_exempt = is_exempt or pool.replicas is not None or pool.disruption.policy == "WhenEmpty"
+        consolidatable_s = self.consolidatable_s(instance)
         return Candidate(
             instance,
             pool,
@@ -233,8 +235,11 @@ class Candidates:
             eviction_cost,
             eviction_cost / life_s if life_s else 0.0,
             1 + rescheduling_cost,
-            self.consolidatable_s(instance),
-            bool(instance.pods) and not is_exempt,
+            consolidatable_s,
+            consolidatable_s < inf and pool.replicas is None and pool.disruption.policy != "WhenEmpty",
+            instance.launch.believed_usd_per_hour,
+            capacity_type_of(instance.labels) == SPOT,
+            [],
         )
 
     def _summarise_shape(self, shape: Shape) -> _ShapeSummary:

@@ -1,14 +1,14 @@
 """Disruption commands: simulating one, then tainting its nodes, launching replacements and draining."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 
 from dryfit.catalog.columns import Floats, Ints
 from dryfit.model import labels
-from dryfit.model.node_groups import capacity_type_of
 from dryfit.model.requirements import Requirements
 from dryfit.packing.launch import MAX_OPTIONS, by_price
 from dryfit.packing.masks import TypeSet, from_indices, to_indices
@@ -27,6 +27,8 @@ from dryfit.simulation.termination import Terminator
 MIN_SPOT_TO_SPOT_TYPES = 15
 _SPOT_ONLY = frozenset([labels.SPOT])
 _HOPELESS = Blocker(Block.NOTHING_CHEAPER)
+_USD_PER_HOUR: Callable[[Candidate], float] = attrgetter("usd_per_hour")
+_IS_SPOT = attrgetter("is_spot")
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,11 +42,11 @@ class Command:
 
 
 def usd_per_hour(candidates: Sequence[Candidate]) -> float:
-    return sum(candidate.instance.launch.believed_usd_per_hour for candidate in candidates)
+    return sum(map(_USD_PER_HOUR, candidates))
 
 
 def all_spot(candidates: Sequence[Candidate]) -> bool:
-    return all(capacity_type_of(candidate.instance.labels) == labels.SPOT for candidate in candidates)
+    return all(map(_IS_SPOT, candidates))
 
 
 class CommandPlanner:
@@ -89,24 +91,20 @@ class CommandPlanner:
             self.futile[tuple(candidates)] = outcome
         return outcome
 
-    def give_up(self, candidate: Candidate) -> None:
-        self.futile[candidate,] = _HOPELESS
-
     def _consolidate(self, candidates: Sequence[Candidate], explain: bool) -> Command | Blocker:
         plan = self._plan(candidates, self.spared)
         hopeful: TypeSet | None = None
-        node_claims, on_nodes = plan.node_claims, plan.on_nodes
-        for _ in plan.steps():
+        node_claims, on_booting_nodes = plan.node_claims, plan.on_booting_nodes
+        for shape in plan.steps():
             if node_claims and not explain:
+                if len(node_claims) > 1:
+                    return _HOPELESS
                 if hopeful is None:
                     hopeful = self.cheaper_types(node_claims[0].supply, usd_per_hour(candidates), all_spot(candidates))
-                if len(node_claims) > 1 or not node_claims[0].is_viable(node_claims[0].types & hopeful):
+                if not node_claims[0].is_viable(node_claims[0].types & hopeful):
                     return _HOPELESS
-            # Booting nodes are tried last, so a shape that needs one ends there.
-            if on_nodes and not explain:
-                node, shape, _ = on_nodes[-1]
-                if not node.is_initialized and shape not in self.others:
-                    return _HOPELESS
+            if shape in on_booting_nodes and not explain and on_booting_nodes[shape] > self.others.get(shape, 0):
+                return _HOPELESS
         if blocker := self._stranded(plan):
             return blocker
         if len(plan.node_claims) > 1:
@@ -126,15 +124,9 @@ class CommandPlanner:
         return pool.selection.cheaper_than(ceiling_usd_per_hour, no_spot=no_spot)
 
     def _plan(self, candidates: Sequence[Candidate], spared: Collection[Instance] = ()) -> Pass:
-        pods = self.others
-        for candidate in candidates:
-            own = candidate.instance.pods
-            pods = pods | own | {shape: pods[shape] + own[shape] for shape in pods.keys() & own.keys()}
-        leaving = [*self.to_schedule.closed, *(candidate.instance for candidate in candidates)]
-        moving = {shape: count - self.others.get(shape, 0) for shape, count in pods.items()} if spared else None
-        return Pass(
-            self.supply, self.cluster.fleet, pods, leaving, awaits_reservations=False, spared=spared, moving=moving
-        )
+        emptied, closed = [candidate.instance for candidate in candidates], self.to_schedule.closed
+        fleet = self.cluster.fleet
+        return Pass(self.supply, fleet, self.others, closed, emptied=emptied, spared=spared, awaits_reservations=False)
 
     def _stranded(self, plan: Pass) -> Blocker | None:
         """Finds a pod with nowhere to go.

@@ -1,22 +1,22 @@
 """Karpenter's disruption loop: every 10 s, the first method that finds a command wins."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from enum import Enum
+from collections.abc import Sequence
+from enum import IntEnum
 from functools import partial
 from math import inf
 
 from dryfit.model.node_classes import NodeClass
-from dryfit.model.pools import DisruptionReason, NodePool
+from dryfit.model.pools import NodePool
 from dryfit.model.settings import ClusterObject
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Alarm, Turn, next_on_grid
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption import methods
-from dryfit.simulation.disruption.candidates import NOMINATION_S, Block, Blocker, Budgets, Candidate, Candidates
+from dryfit.simulation.disruption.candidates import Budgets, Candidate, Candidates
 from dryfit.simulation.disruption.commands import Command, CommandPlanner, CommandQueue
 from dryfit.simulation.disruption.drift import drift_cause
 from dryfit.simulation.disruption.planners import Planners
+from dryfit.simulation.disruption.survey import IncrementalSurveyor, Ranked, Survey, Surveyor
 from dryfit.simulation.instances import Instance, TerminationReason
 from dryfit.simulation.launcher import Order
 from dryfit.simulation.protection import Protection, pods_to_schedule
@@ -27,7 +27,7 @@ VALIDATION_S = 15
 MAX_SLEEP_S = 300
 
 
-class _Method(Enum):
+class _Method(IntEnum):
     EMPTY = 0
     STATIC_DRIFT = 1
     DRIFT = 2
@@ -35,25 +35,7 @@ class _Method(Enum):
     SINGLE = 4
 
 
-_EXHAUSTED_BUDGET = Blocker(Block.PDB)
-_REASONS: dict[_Method, DisruptionReason] = {_Method.EMPTY: "Empty", _Method.DRIFT: "Drifted"}
-
-
-@dataclass(slots=True)
-class _Survey:
-    """The nodes that each kind of method may take."""
-
-    empty: list[Candidate] = field(default_factory=list)
-    drifted: list[Candidate] = field(default_factory=list)
-    drifted_static: list[Candidate] = field(default_factory=list)
-    in_use: list[Candidate] = field(default_factory=list)
-    next_change_s: float = inf  # when time alone would change the lists
-    ranked: list[Candidate] | None = None  # those in use that hold pods, once a method has needed them in order
-
-    def of(self, method: _Method) -> list[Candidate]:
-        if method is _Method.STATIC_DRIFT:
-            return self.drifted_static
-        return self.empty if method is _Method.EMPTY else self.drifted if method is _Method.DRIFT else self.in_use
+_METHODS = tuple(_Method)
 
 
 class DisruptionLoop:
@@ -65,8 +47,9 @@ class DisruptionLoop:
         self._protection = protection
         self._commands = commands
         self._skip_idle = skip_idle
-        self._traits = cluster.settings.karpenter.traits
         self._candidates = Candidates(cluster, protection)
+        self._surveyor = (IncrementalSurveyor if skip_idle else Surveyor)(cluster, protection, self._candidates)
+        self._ranked: Ranked | None = None  # once a method of this tick has needed it
         self._budgets = Budgets(cluster)
         self._planners = Planners(cluster)
         self._alarm = Alarm(cluster.clock, Turn.DISRUPTION, self._tick)
@@ -109,95 +92,72 @@ class DisruptionLoop:
                 self._asleep[method] = self._stamp(max(now_s - PERIOD_S, self._last_tick_s))
         self._just_checked, self._is_idle, self._last_tick_s = [], False, now_s
         self._wake_s = self._budgets.next_change_s()
-        self._try_methods(list(_Method))
+        self._try_methods(_METHODS)
 
-    def _try_methods(self, remaining: list[_Method]) -> None:
-        now_s, survey = self._cluster.clock.now_s, self._survey(self._cluster.live)
+    def _try_methods(self, remaining: Sequence[_Method]) -> None:
+        now_s, survey = self._cluster.clock.now_s, self._surveyor.survey_all()
+        self._ranked = None
         for position, method in enumerate(remaining):
-            if survey.of(method) and self._look(method, survey, remaining[position + 1 :]):
+            if self._has_candidates(method, survey) and self._look(method, survey, remaining[position + 1 :]):
                 return
-        if survey.ranked and not self._traits.ranks_by_savings:
-            self._wake_s = min(self._wake_s, methods.next_reordering_s(survey.ranked, now_s))
-        self._last_tick_s = now_s
-        self._is_idle = self._skip_idle and len(remaining) == len(_Method)
-        wake_s = min(self._wake_s, survey.next_change_s) if self._is_idle else now_s
+        self._last_tick_s = wake_s = now_s
+        self._is_idle = self._skip_idle and len(remaining) == len(_METHODS)
+        if self._is_idle:
+            reordering_s = self._surveyor.next_reordering_s() if self._ranked else inf
+            wake_s = min(self._wake_s, survey.next_change_s, reordering_s)
         self._alarm.set(next_on_grid(now_s, PERIOD_S, wake_s))
 
-    def _survey(self, instances: Iterable[Instance]) -> _Survey:
-        survey, now_s, candidates = _Survey(), self._cluster.clock.now_s, self._candidates
-        exhausted = self._protection.budgets.exhausted()
-        known = candidates.known if self._skip_idle else {}
-        for instance in instances:
-            # Most nodes have not changed and are plainly candidates, or have just had a pod come or go.
-            if (
-                (candidate := known.get(instance))
-                and candidate.is_ordinary
-                and candidate.revision == instance.revision
-                and candidate.consolidatable_s <= now_s
-                and candidate.budgets is not None
-                and instance.is_open
-                and instance.is_initialized
-                and instance.drifted_s == inf
-                and (not instance.nominations_s or instance.nominations_s[-1] + NOMINATION_S <= now_s)
-            ):
-                if candidate.budgets.isdisjoint(exhausted):
-                    survey.in_use.append(candidate)
-                continue
-            if now_s < (from_s := candidates.consolidatable_s(instance)) < inf and instance.drifted_s == inf:
-                if from_s < survey.next_change_s:
-                    survey.next_change_s = from_s
-                continue
-            candidate = candidates.of(instance)
-            blocker = candidates.node_blocker(candidate)
-            is_forced = not blocker and instance.pool_spec.termination_grace_period_s is not None
-            if not blocker and (candidate.budgets is None or not self._skip_idle):
-                blocker = candidates.pod_blocker(candidate)
-            elif not blocker and candidate.budgets and not candidate.budgets.isdisjoint(exhausted):
-                blocker = _EXHAUSTED_BUDGET
-            if instance.drifted_s < inf and (is_forced or not blocker):
-                (survey.drifted if candidate.pool.replicas is None else survey.drifted_static).append(candidate)
-            from_s = blocker.until_s if blocker else candidate.consolidatable_s
-            if from_s > now_s:
-                survey.next_change_s = min(survey.next_change_s, from_s)
-                continue
-            if candidate.pool.replicas is not None:
-                continue
-            if not instance.pods:
-                survey.empty.append(candidate)
-            if candidate.pool.disruption.policy != "WhenEmpty":
-                survey.in_use.append(candidate)
-        return survey
+    def _has_candidates(self, method: _Method, survey: Survey) -> bool:
+        if method >= _Method.SEVERAL:
+            return self._surveyor.has_in_use()
+        return bool((survey.empty, survey.drifted_static, survey.drifted)[method])
 
-    def _look(self, method: _Method, survey: _Survey, later: list[_Method]) -> bool:
+    def _look(self, method: _Method, survey: Survey, later: Sequence[_Method]) -> bool:
         """Whether the method found a command."""
         if method is _Method.STATIC_DRIFT:
             return self._replace_static(survey.drifted_static)
+        if method is _Method.DRIFT:
+            return self._replace_drifted(survey.drifted)
         cluster, now_s = self._cluster, self._cluster.clock.now_s
         stamp = self._stamp(now_s)
         if self._asleep.get(method) == stamp:
             self._wake_s = min(self._wake_s, cluster.consolidation_changed_s + MAX_SLEEP_S * (stamp[1] + 1))
             return False
-        allowed = self._budgets.allowed(_REASONS.get(method, "Underutilized"))
-        if method in (_Method.EMPTY, _Method.DRIFT):
-            ordered = self._ordered(survey.of(method))
-        else:
-            ordered = survey.ranked = survey.ranked or self._ordered([c for c in survey.in_use if c.instance.pods])
-        affordable = [c for c in ordered if allowed[c.pool.name]]
-        if method in (_Method.EMPTY, _Method.SEVERAL):
-            affordable = methods.within_budgets(affordable, allowed)
-        if method is _Method.EMPTY and affordable:
-            cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm_empty, affordable, later))
-            return True
-        if affordable and (command := self._find_command(method, affordable, allowed)):
-            if method is _Method.DRIFT:
-                self._act(command, TerminationReason.DRIFTED)
-            else:
-                cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm, command, later))
-            return True
-        if method is not _Method.DRIFT and len(affordable) == len(ordered):
+        if method is _Method.EMPTY:
+            going = methods.within_budgets(self._surveyor.ordered(survey.empty), self._budgets.allowed("Empty"))
+            if going:
+                cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm_empty, going, later))
+            return bool(going)
+        command, is_held_back = self._consolidation(method)
+        if command:
+            cluster.clock.at(now_s + VALIDATION_S, Turn.DISRUPTION, partial(self._confirm, command, later))
+        elif not is_held_back:
             self._asleep[method] = stamp
             self._just_checked.append(method)
-        return False
+        return command is not None
+
+    def _consolidation(self, method: _Method) -> tuple[Command | None, bool]:
+        """The command, if there is one, and whether a budget kept any node from being tried."""
+        ranked = self._ranked = self._ranked or self._surveyor.ranked()
+        allowed, by_pool = self._budgets.allowed("Underutilized"), ranked.ranks_by_pool
+        if not any(map(allowed.__getitem__, by_pool)):
+            return None, bool(by_pool)
+        planner = self._planner()
+        consolidate = self._planners.consolidate if self._skip_idle else planner.consolidate
+        judge = methods.balanced(consolidate, self._cluster.live, self._candidates)
+        if method is _Method.SEVERAL:
+            affordable = ranked.within_budgets(allowed)
+            return methods.merge_several(judge, affordable), len(affordable) < len(ranked.candidates)
+        in_turn = methods.taking_turns(ranked, allowed)
+        command = methods.remove_one(judge, self._planners.worth_trying(in_turn) if self._skip_idle else in_turn)
+        return command, not all(map(allowed.__getitem__, by_pool))
+
+    def _replace_drifted(self, drifted: list[Candidate]) -> bool:
+        allowed = self._budgets.allowed("Drifted")
+        affordable = [candidate for candidate in self._surveyor.ordered(drifted) if allowed[candidate.pool.name]]
+        if command := methods.replace_drifted(self._planner(), affordable, allowed) if affordable else None:
+            self._act(command, TerminationReason.DRIFTED)
+        return command is not None
 
     def _replace_static(self, drifted: list[Candidate]) -> bool:
         """Starts at once every replacement that a static NodePool's budgets and node limit allow."""
@@ -211,23 +171,6 @@ class DisruptionLoop:
             self._alarm.soon()
         return bool(going)
 
-    def _ordered(self, candidates: list[Candidate]) -> list[Candidate]:
-        if self._traits.ranks_by_savings:
-            return sorted(candidates, key=lambda c: -c.instance.launch.believed_usd_per_hour / c.rescheduling_cost)
-        now_s = self._cluster.clock.now_s
-        return sorted(candidates, key=lambda candidate: candidate.disruption_cost(now_s))
-
-    def _find_command(self, method: _Method, candidates: list[Candidate], allowed: dict[str, int]) -> Command | None:
-        planner = self._planner()
-        if method is _Method.DRIFT:
-            return methods.replace_drifted(planner, candidates, allowed)
-        consolidate = self._planners.consolidate if self._skip_idle else planner.consolidate
-        judge = methods.balanced(consolidate, self._cluster.live, self._candidates)
-        if method is _Method.SEVERAL:
-            return methods.merge_several(judge, candidates)
-        is_hopeless = self._planners.hopeless(candidates) if self._skip_idle else lambda _: False
-        return methods.remove_one(judge, candidates, is_hopeless)
-
     def _planner(self) -> CommandPlanner:
         cluster = self._cluster
         moment = cluster.version, cluster.clock.now_s, self._beliefs.supply
@@ -239,17 +182,18 @@ class DisruptionLoop:
         self._wake_s = min(self._wake_s, spared_until_s)
         return planner
 
-    def _confirm_empty(self, found: list[Candidate], later: list[_Method]) -> None:
-        going = methods.within_budgets(self._survey(c.instance for c in found).empty, self._budgets.allowed("Empty"))
+    def _confirm_empty(self, found: list[Candidate], later: Sequence[_Method]) -> None:
+        still_empty = self._surveyor.survey(candidate.instance for candidate in found).empty
+        going = methods.within_budgets(still_empty, self._budgets.allowed("Empty"))
         if not going:
             self._try_methods(later)
             return
         self._commands.start([candidate.instance for candidate in going], TerminationReason.EMPTY, [])
         self._alarm.soon()
 
-    def _confirm(self, command: Command, later: list[_Method]) -> None:
+    def _confirm(self, command: Command, later: Sequence[_Method]) -> None:
         """Validates a command: its nodes must still be candidates, and a fresh plan need no more than it launches."""
-        going = self._survey(candidate.instance for candidate in command.candidates).in_use
+        going = self._surveyor.survey(candidate.instance for candidate in command.candidates).in_use
         if len(methods.within_budgets(going, self._budgets.allowed("Underutilized"))) == len(command.candidates):
             planner = self._planner()
             again = command if command.planner is planner else planner.validate(going)

@@ -1,12 +1,11 @@
 """The four ways of finding a command, each given its candidates and what the budgets allow."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from itertools import pairwise, zip_longest
-from math import inf
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain, zip_longest
 
 from dryfit.simulation.disruption.candidates import Block, Blocker, Candidate, Candidates
 from dryfit.simulation.disruption.commands import Command, CommandPlanner, usd_per_hour
+from dryfit.simulation.disruption.survey import Ranked
 from dryfit.simulation.instances import Instance
 
 MAX_MERGED_NODES = 100
@@ -45,26 +44,17 @@ def merge_several(judge: Judge, candidates: list[Candidate]) -> Command | None:
     return best
 
 
-def remove_one(judge: Judge, candidates: list[Candidate], is_hopeless: Callable[[Candidate], bool]) -> Command | None:
-    """Finds one node to consolidate. The NodePools take turns, so that none waits behind another's nodes."""
-    by_pool = defaultdict(list)
+def taking_turns(ranked: Ranked, allowed: dict[str, int]) -> Iterator[Candidate]:
+    """The order for single nodes. The NodePools take turns, so that none waits behind another's nodes."""
+    by_pool = [map(ranked.candidates.__getitem__, own) for name, own in ranked.ranks_by_pool.items() if allowed[name]]
+    return filter(None, chain.from_iterable(zip_longest(*by_pool)))
+
+
+def remove_one(judge: Judge, candidates: Iterable[Candidate]) -> Command | None:
     for candidate in candidates:
-        by_pool[candidate.pool.name].append(candidate)
-    for turn in zip_longest(*by_pool.values()):
-        for candidate in filter(None, turn):
-            if not is_hopeless(candidate) and isinstance(command := judge([candidate]), Command):
-                return command
+        if isinstance(command := judge([candidate]), Command):
+            return command
     return None
-
-
-def next_reordering_s(ordered: list[Candidate], now_s: float) -> float:
-    """When ageing first changes the order by disruption cost, and with it the prefixes that are tried."""
-    waits_s = [
-        (costlier.disruption_cost(now_s) - cheaper.disruption_cost(now_s)) / closing
-        for cheaper, costlier in pairwise(ordered)
-        if (closing := costlier.cost_decay_per_s - cheaper.cost_decay_per_s) > 0
-    ]
-    return now_s + min(waits_s, default=inf)
 
 
 def balanced(consolidate: Judge, live: Iterable[Instance], candidates: Candidates) -> Judge:

@@ -4,8 +4,9 @@ A consolidation that fails among its own linked NodePools also fails in the whol
 can only add NodeClaims or lack room. So each set of linked pools has a planner, which outlives changes elsewhere.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
+from itertools import filterfalse
 
 from dryfit.packing.linked_pools import LinkedPools, Pools
 from dryfit.packing.supply import Supply
@@ -52,17 +53,15 @@ class Planners:
             return outcome
         return replace(outcome, planner=whole) if own.others == whole.others else whole.consolidate(candidates)
 
-    def hopeless(self, candidates: Sequence[Candidate]) -> Callable[[Candidate], bool]:
-        """Tells whether one of these candidates is certain to fail alone."""
-        by_pools: dict[Pools, list[Candidate]] = {}
-        for candidate in candidates:
-            by_pools.setdefault(self._pools_of[candidate.instance.pool], []).append(candidate)
-        screens: dict[Candidate, Callable[[Candidate], bool]] = {}
-        for pools, own in by_pools.items():
-            planner = self._planner(pools)
-            if untried := [candidate for candidate in own if (candidate,) not in planner.futile]:
-                screens |= dict.fromkeys(untried, self._screen.for_state(planner, untried))
-        return lambda candidate: candidate not in screens or screens[candidate](candidate)
+    def worth_trying(self, candidates: Iterable[Candidate]) -> Iterator[Candidate]:
+        """Those that are not certain to fail alone."""
+        assert self._whole is not None
+        screen = self._screen
+        screen.refresh(self._whole)
+        for candidate in filterfalse(screen.ruled_out.__contains__, candidates):
+            futile = self._planner(self._pools_of[candidate.instance.pool]).futile
+            if (candidate,) not in futile and not screen.rules_out(candidate):
+                yield candidate
 
     def _planner(self, pools: Pools) -> CommandPlanner:
         if pools not in self._current:

@@ -1,66 +1,97 @@
-"""Ruling out single-node commands in bulk, by a bound that never rules out a real one.
+"""Ruling out single-node commands by a bound that never rules out a real one.
 
-Give each size of pod on a node all the free room of the other nodes. What still has no place must go on the
-replacement, and if no type that holds even that much is cheaper, packing the pods is a waste of time.
+Give each shape on a node all the free room of the other nodes. What still has no place must go on the replacement,
+which is in one zone. If no type that holds even that much is cheaper, packing the pods is a waste of time. The finding
+stands until there may be more room for one of the shapes that it rests on, or their spread has changed.
 """
 
-from collections.abc import Callable, Sequence
-from itertools import accumulate
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Mapping
 
-import numpy as np
-
-from dryfit.catalog.columns import Ints
+from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet
+from dryfit.packing.masks import TypeSet
+from dryfit.packing.overflow import FirmRules, Overflow, Overflows
+from dryfit.packing.supply import PoolSupply
 from dryfit.simulation.disruption.candidates import Candidate
 from dryfit.simulation.disruption.commands import CommandPlanner
-from dryfit.simulation.disruption.room import ON_ALL_NODES, ON_JOINED_NODES, RoomTable
+
+# One that is still possible: its pool, its zone if that is settled, its types, and the least CPU, memory and pods.
+_Replacement = tuple[PoolSupply, str | None, TypeSet, int, int, int]
 
 
 class Screen:
     def __init__(self, fleet: Fleet) -> None:
-        self._table = RoomTable(fleet)
-        self._cells: dict[int, tuple[Candidate, Ints]] = {}  # by slot
+        self._fleet = fleet
+        self.ruled_out: set[Candidate] = set()
+        self._resting_on: defaultdict[FirmRules, list[Candidate]] = defaultdict(list)
+        self._overflows: Overflows | None = None
+        self._others: Mapping[Shape, int] = {}
+        self._planner: CommandPlanner | None = None
+        self._cheaper: dict[tuple[float, bool], list[_Replacement]] = {}  # by a node's price, and whether it is spot
 
-    def for_state(self, planner: CommandPlanner, candidates: Sequence[Candidate]) -> Callable[[Candidate], bool]:
-        """Tells whether one of the candidates is hopeless."""
-        table, cells = self._table, list(map(self._cells_of, candidates))
-        rows, counts, slots = np.concatenate(cells).T
-        edges = [0, *accumulate(map(len, cells))]
-        starts = np.array(edges[:-1])
-        table.refresh()
-        total_room = table.total_room.copy()
-        # Booting nodes count only for the pods that are pending or displaced.
-        if others := table.known_rows(planner.others):
-            total_room[ON_JOINED_NODES, others] = total_room[ON_ALL_NODES, others]
-        elsewhere = total_room[ON_JOINED_NODES][rows] - table.room[slots, rows]
-        overflow, needs = np.maximum(counts - elsewhere, 0), table.needs.take(rows, axis=0)
-        # Pods of different sizes also compete: together they cannot take more than the other nodes have left.
-        free_elsewhere = table.free.sum(axis=0) - table.free[slots[starts]]
-        shortfall = np.add.reduceat(needs * counts[:, None], starts) - free_elsewhere
-        totals = np.maximum(np.add.reduceat(needs * overflow[:, None], starts), shortfall).astype(np.int64).tolist()
-        spilling = overflow.nonzero()[0]
-        spilt_rows, bounds = rows[spilling].tolist(), spilling.searchsorted(edges).tolist()
-        positions = {candidate: position for position, candidate in enumerate(candidates)}
+    def refresh(self, planner: CommandPlanner) -> None:
+        """Withdraws the findings that may no longer hold in the planner's state of the whole cluster."""
+        if planner is self._planner:
+            return
+        fleet, resting_on, others = self._fleet, self._resting_on, planner.others
+        if self._overflows is None or not self._overflows.is_current(planner.supply):
+            self._overflows, self._cheaper = Overflows(planner.supply, fleet), {}
+            resting_on.clear()
+            self.ruled_out.clear()
+        self._overflows.note_state(planner.to_schedule.closed, others)
+        recounted = {*fleet.recounted, *(shape for shape, _ in others.items() ^ self._others.items())}
+        changed = [
+            *self._overflows.counted_among(recounted),
+            *self._overflows.fitting_any(resting_on, fleet.roomier),
+        ]
+        for firm in changed:
+            self.ruled_out.difference_update(resting_on.pop(firm, ()))
+        fleet.recounted.clear()
+        fleet.roomier.clear()
+        self._planner, self._others = planner, others
 
-        def is_hopeless(candidate: Candidate) -> bool:
-            position = positions[candidate]
-            spilt = spilt_rows[bounds[position] : bounds[position + 1]]
-            if not any(totals[position]) or table.has_cheaper_type(planner, candidate, spilt, totals[position]):
-                return False
-            planner.give_up(candidate)
-            return True
+    def rules_out(self, candidate: Candidate) -> bool:
+        assert self._overflows
+        instance, price = candidate.instance, (candidate.usd_per_hour, candidate.is_spot)
+        if (replacements := self._cheaper.get(price)) is None:
+            replacements = self._cheaper[price] = self._cheaper_replacements(*price)
+        if not (shapes := candidate.largest_first):
+            shapes += sorted(instance.pods, key=self._fleet.rulebook.order.__getitem__)
+        overflowing = []
+        for overflow in self._overflows.of(instance, shapes):
+            overflowing.append(overflow[0])
+            if not (replacements := replacements and _holding(replacements, overflow)):
+                self.ruled_out.add(candidate)
+                for firm in overflowing:
+                    self._resting_on[firm].append(candidate)
+                return True
+        return False
 
-        return is_hopeless
+    def _cheaper_replacements(self, ceiling_usd_per_hour: float, is_spot: bool) -> list[_Replacement]:
+        assert self._planner
+        return [
+            (pool, None, types, *pool.basic_overhead)
+            for pool in self._planner.supply.pools
+            if (types := self._planner.cheaper_types(pool, ceiling_usd_per_hour, is_spot))
+        ]
 
-    def _cells_of(self, candidate: Candidate) -> Ints:
-        """For each row of its pods: the row, their count, and its slot."""
-        slot = candidate.instance.slot
-        known = self._cells.get(slot)
-        if known is None or known[0] is not candidate:
-            counts: dict[int, int] = {}
-            for shape, count in candidate.instance.pods.items():
-                row = self._table.row_of(shape)
-                counts[row] = counts.get(row, 0) + count
-            columns = [list(counts), list(counts.values()), [slot] * len(counts)]
-            known = self._cells[slot] = candidate, np.array(columns).T
-        return known[1]
+
+def _holding(replacements: list[_Replacement], overflow: Overflow) -> list[_Replacement]:
+    """Those that could also take these pods."""
+    (firm, pods_by_zone), kept = overflow, list[_Replacement]()
+    rules = firm.rules
+    for pool, zone, types, held_cpu, held_memory, held_pods in replacements:
+        if pool in firm.launchable and (types := types & firm.launchable[pool]):
+            for in_zone, count in pods_by_zone:
+                if zone is None or in_zone is None or in_zone == zone:
+                    cpu, memory = held_cpu + rules.cpu * count, held_memory + rules.memory * count
+                    left = types & pool.cpu.sets[bisect_left(pool.cpu.amounts, cpu)]
+                    left &= pool.memory.sets[bisect_left(pool.memory.amounts, memory)]
+                    left = left and left & pool.pods.at_least(held_pods + count)
+                    for resource, amount in rules.other_requests:
+                        left &= pool.index.allocatable(resource).at_least(amount * count)
+                    if left:
+                        kept.append((pool, zone or in_zone, left, cpu, memory, held_pods + count))
+    return kept

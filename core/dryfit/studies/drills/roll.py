@@ -87,7 +87,7 @@ class _DriftInquiry:
         if is_draining and grace_s is not None:
             waits = f"The drain waits for the terminationGracePeriod of NodePool {pool.name}, {elapsed(grace_s)}."
             return _Hold(f"{by_pods.sentence} {waits}" if by_pods else waits, instance.draining_s + grace_s)
-        if blocker := self.inquiry.candidates.node_blocker(candidate):
+        if blocker := self.inquiry.candidates.node_blocker(candidate.instance):
             return _Hold(explain_blocker(blocker).sentence, blocker.until_s)
         life_s = instance.pool_spec.expire_after_s
         expiry = f" Only expiry removes such a node (expireAfter: {elapsed(life_s)})." if life_s else ""

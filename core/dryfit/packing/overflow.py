@@ -1,0 +1,230 @@
+"""How many of a node's pods are certain to find no room on the other nodes, were it emptied.
+
+Each shape is given all the room that there is, so a pass can only leave more pods over.
+"""
+
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+from dryfit.model.labels import ZONE
+from dryfit.model.refusals import Cause
+from dryfit.model.selectors import first_untolerated
+from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import Fleet, Node, NodeTest
+from dryfit.packing.limits import RemainingLimits
+from dryfit.packing.masks import TypeSet
+from dryfit.packing.node_claims import NodeClaim
+from dryfit.packing.node_sets import NodeSet
+from dryfit.packing.rules import ANY_NUMBER, Constraint, LoneRules, PodRules, required_alternatives
+from dryfit.packing.supply import PoolSupply, Supply
+from dryfit.packing.topology import staying_counts
+
+
+# The fewest pods that a single new node must take, for each zone that it could be in. None stands for any zone.
+PodsByZone = Sequence[tuple[str | None, int]]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class FirmRules:
+    """The rules that a shape's pods are certain to keep to, however far a pass relaxes them."""
+
+    rules: PodRules
+    test: NodeTest
+    most_per_node: int
+    zone_spread: Constraint | None
+    launchable: Mapping[PoolSupply, TypeSet]  # what could be launched for such pods
+
+
+Overflow = tuple[FirmRules, PodsByZone]
+
+
+class _Outlook(dict[object, Overflow | None]):
+    """One shape in one state of the fleet: its overflow by count, and for a spread by the emptied node's zone too."""
+
+    __slots__ = ("counts", "firm", "roomy")
+
+    firm: FirmRules
+    roomy: NodeSet
+    counts: dict[str, int]  # of its spread, without the pods of closed nodes
+
+
+class Overflows:
+    """Holds for passes that open one NodeClaim at most, and put no pod of the emptied node on a booting node."""
+
+    def __init__(self, supply: Supply, fleet: Fleet) -> None:
+        self._supply, self._fleet, self._sets = supply, fleet, fleet.sets()
+        self._premises = self._premises_now()
+        self._firm: dict[Shape, FirmRules] = {}
+        self._launchable: dict[NodeTest, dict[PoolSupply, TypeSet]] = {}
+        self._closed: Collection[Node] = ()
+        self._others: Mapping[Shape, int] = {}
+        self._outlooks: dict[Shape, _Outlook] = {}
+
+    def is_current(self, supply: Supply) -> bool:
+        """Whether what it has found still holds, but for changes to the nodes' room and to the topology counts."""
+        return supply is self._supply and self._premises_now() == self._premises
+
+    def note_state(self, closed: Collection[Node], others: Mapping[Shape, int]) -> None:
+        """Call it after any change. The passes also plan `others`, among which are the pods of the closed nodes."""
+        self._closed, self._others, self._sets, self._outlooks = set(closed), others, self._fleet.sets(), {}
+
+    def fitting_any(self, shapes: Iterable[FirmRules], nodes: Iterable[Node]) -> list[FirmRules]:
+        """Those that may fit on one of the nodes."""
+        sets, room = self._sets, self._sets.room
+        if not (among := sets.of([node for node in nodes if node.is_open])):
+            return []
+        cpu, memory = room.cpu.at_least, room.memory.at_least
+        return [
+            firm
+            for firm in shapes
+            if (roomy := cpu[firm.rules.cpu_floor] & among)
+            and roomy & memory[firm.rules.memory_floor]
+            and sets.roomy(firm.rules, firm.test, room) & among
+        ]
+
+    def counted_among(self, shapes: Iterable[Shape]) -> list[FirmRules]:
+        """Of these shapes, those whose overflow depends on where their other pods are."""
+        known = filter(None, map(self._firm.get, shapes))
+        return [firm for firm in known if firm.zone_spread or firm.most_per_node != ANY_NUMBER]
+
+    def of(self, node: Node, shapes: Iterable[Shape]) -> Iterator[Overflow]:
+        """For each of the node's shapes that does not fit."""
+        sets, outlooks, pods = self._sets, self._outlooks, node.pods
+        bit, zone = sets.bits[sets.positions[node]], node.labels.get(ZONE)
+        for shape in shapes:
+            if (outlook := outlooks.get(shape)) is None:
+                outlook = self._outlook(shape)
+            count = pods[shape]
+            if outlook.roomy & bit:
+                overflow = self._overflow(outlook, outlook.roomy ^ bit, node, count)
+            else:
+                case = (count, zone, self._is_counted(outlook, node)) if outlook.firm.zone_spread else count
+                if case in outlook:
+                    overflow = outlook[case]
+                else:
+                    overflow = outlook[case] = self._overflow(outlook, outlook.roomy, node, count)
+            if overflow:
+                yield overflow
+
+    def _outlook(self, shape: Shape) -> _Outlook:
+        outlook = self._outlooks[shape] = _Outlook()
+        firm = outlook.firm = self._firm.get(shape) or self._add(shape)
+        outlook.roomy = self._sets.roomy(firm.rules, firm.test, self._sets.room)
+        if firm.zone_spread:
+            outlook.counts = staying_counts(firm.zone_spread.group, self._supply, self._fleet, self._closed)
+        return outlook
+
+    def _is_counted(self, outlook: _Outlook, node: Node) -> bool:
+        spread = outlook.firm.zone_spread
+        return spread is not None and self._fleet.domains[spread.group.topology][node] is not None
+
+    def _overflow(self, outlook: _Outlook, roomy: NodeSet, node: Node, count: int) -> Overflow | None:
+        firm, joined = outlook.firm, roomy & self._sets.joined
+        if not (spread := firm.zone_spread):
+            left = count - self._room(firm, joined, count) if joined else count
+            return (firm, ((None, left),)) if left else None
+        counts, others = outlook.counts.copy(), self._others.get(firm.rules.shape, 0)
+        if self._is_counted(outlook, node):
+            counts[node.labels[ZONE]] -= count
+        by_zone, least, zones = self._sets.by_value(ZONE), min(counts.values()), []
+        count += others
+        for zone, pods_there in counts.items():
+            room = 0
+            if there := roomy & by_zone.get(zone, 0):
+                room = self._room(firm, there & joined, count)
+                if others and room < count:
+                    room += self._room(firm, there & ~joined, min(others, count - room))
+            zones.append((zone, pods_there - least, room))
+        needed = _spread_overflow(tuple(zones), count, spread.max_skew)
+        return None if needed is None else (firm, needed)
+
+    def _room(self, firm: FirmRules, nodes: NodeSet, wanted: int) -> int:
+        """How many of the pods the nodes have room for."""
+        sets, rules, found = self._sets, firm.rules, 0
+        while nodes:
+            position = nodes.bit_length()
+            cpu, memory, pods = sets.room.free[position]
+            if cpu >= rules.cpu and memory >= rules.memory:
+                if wanted - found > 1:
+                    pods = _most_held(rules, cpu, memory, pods)
+                    for resource, amount in rules.other_requests:
+                        pods = min(pods, self._fleet.free_cells[resource][sets.nodes[position].slot] // amount)
+                if firm.most_per_node != ANY_NUMBER:
+                    pods = min(pods, max(firm.most_per_node - sets.nodes[position].pods.get(rules.shape, 0), 0))
+                if (found := found + pods) >= wanted:
+                    return wanted
+            nodes ^= sets.bits[position]
+        return found
+
+    def _premises_now(self) -> object:
+        supply, fleet = self._supply, self._fleet
+        ample = [pool for pool in supply.pools if not pool.has_limits or RemainingLimits(pool, fleet, ()).is_ample()]
+        rulebook = fleet.rulebook
+        return ample, len(rulebook.links), len(rulebook.keys_used), list(fleet.nodes_by_value(ZONE))
+
+    def _add(self, shape: Shape) -> FirmRules:
+        fleet = self._fleet
+        rules, lone = fleet.rulebook[shape], fleet.rulebook.lone[shape]
+        if lone and self._never_relaxes(lone):
+            test, most_per_node, spread = fleet.attempt_tests[lone.attempt], lone.most_per_node, lone.spread
+        else:
+            loosest, spread = rules.attempts(soft_taints=True)[-1], None
+            test = fleet.test(tuple(required_alternatives(shape.template)), loosest.tolerations)
+            groups = (each.group for each in loosest.constraints if each.group in rules.membership.counted_in)
+            keeps_apart = any(group.by_host and group.spec.kind is Cause.ANTI_AFFINITY for group in groups)
+            most_per_node = 1 if keeps_apart else ANY_NUMBER
+        firm = self._firm[shape] = FirmRules(rules, test, most_per_node, spread, self._launchable_for(test))
+        return firm
+
+    def _never_relaxes(self, lone: LoneRules) -> bool:
+        """Whether a pod that finds no room can open a NodeClaim with all its preferences, in whichever zone it must."""
+        zones: Collection[str] = ()
+        if lone.spread:
+            group = lone.spread.group
+            zones = self._supply.empty_domains(group.key, group.spec.node_filter.tolerations)
+            if group.key != ZONE or not zones or not self._fleet.nodes_by_value(ZONE).keys() <= set(zones):
+                return False
+            if group.spec.node_filter.alternatives and lone.attempt.requirements is not lone.attempt.required:
+                return False  # a node that suits the preference may be one whose pods the spread does not count
+        for pool in self._supply.pools_meeting(lone.attempt):
+            joined = pool.requirements.plus(lone.attempt.requirements)
+            large_enough = NodeClaim(0, pool, pool.types).types_holding(lone.rules, 1)
+            ways = [joined.narrowed(ZONE, frozenset([zone])) for zone in zones] or [joined]
+            if (not pool.has_limits or RemainingLimits(pool, self._fleet, ()).is_ample()) and all(
+                way and (types := large_enough & pool.types_for(way)) and not pool.index.missed_min_values(way, types)
+                for way in ways
+            ):
+                return True
+        return False
+
+    def _launchable_for(self, test: NodeTest) -> dict[PoolSupply, TypeSet]:
+        if (launchable := self._launchable.get(test)) is None:
+            launchable = self._launchable[test] = {}
+            for pool in self._supply.pools:
+                if not first_untolerated(pool.pool.taints, test.tolerations or ()):
+                    for joined in filter(None, map(pool.requirements.joined, test.alternatives)):
+                        launchable[pool] = launchable.get(pool, 0) | pool.types_for(joined)
+        return launchable
+
+
+def _most_held(rules: PodRules, cpu: int, memory: int, pods: int) -> int:
+    if cpu < rules.cpu * pods:
+        pods = cpu // rules.cpu
+    return memory // rules.memory if memory < rules.memory * pods else pods
+
+
+@lru_cache(maxsize=2**14)
+def _spread_overflow(zones: tuple[tuple[str, int, int], ...], pods: int, max_skew: int) -> PodsByZone | None:
+    """None if the pods may fit. Each zone is its name, its count of the pods and its room for more."""
+
+    def all_fit(new_zone: str, new_room: int) -> bool:
+        rooms = [(count, room + new_room * (zone == new_zone)) for zone, count, room in zones]
+        highest = min([count + room for count, room in rooms]) + max_skew
+        return sum([min(room, highest - count) for count, room in rooms if count < highest]) >= pods
+
+    if all_fit("", 0):
+        return None
+    helping = [zone for zone, _, _ in zones if all_fit(zone, pods)]
+    return [(zone, bisect_left(range(pods), True, key=partial(all_fit, zone))) for zone in helping]

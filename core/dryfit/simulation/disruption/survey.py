@@ -1,0 +1,211 @@
+"""Sorting nodes by the methods that may take them, and ranking those in use."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from math import inf
+from operator import attrgetter
+
+import numpy as np
+
+from dryfit.catalog.columns import Floats, Ints
+from dryfit.simulation.cluster import Cluster
+from dryfit.simulation.disruption.candidates import Candidate, Candidates
+from dryfit.simulation.instances import Instance
+from dryfit.simulation.protection import Protection
+
+_FIGURES = 5
+
+
+@dataclass(slots=True)
+class Survey:
+    """The nodes that each kind of method may take, oldest first."""
+
+    empty: list[Candidate] = field(default_factory=list)
+    drifted: list[Candidate] = field(default_factory=list)
+    drifted_static: list[Candidate] = field(default_factory=list)
+    in_use: list[Candidate] = field(default_factory=list)
+    next_change_s: float = inf  # when time alone would change the lists
+
+
+class Ranked:
+    """Candidates in the order in which Karpenter tries them."""
+
+    def __init__(self, candidates: list[Candidate], ranks_by_pool: Mapping[str, list[int]]) -> None:
+        self.candidates = candidates
+        self.ranks_by_pool = ranks_by_pool  # indexes into `candidates`; the pools by their first
+
+    def within_budgets(self, allowed: Mapping[str, int]) -> list[Candidate]:
+        ranks = [rank for pool, own in self.ranks_by_pool.items() for rank in own[: allowed[pool]]]
+        return list(map(self.candidates.__getitem__, sorted(ranks)))
+
+
+class Surveyor:
+    """Judges every node anew each time."""
+
+    def __init__(self, cluster: Cluster, protection: Protection, candidates: Candidates) -> None:
+        self._cluster = cluster
+        self._protection = protection
+        self._candidates = candidates
+        self._ranks_by_savings = cluster.settings.karpenter.traits.ranks_by_savings
+        self._in_use: list[Candidate] = []
+
+    def survey_all(self) -> Survey:
+        """Leaves `in_use` to `has_in_use` and `ranked`."""
+        survey = self.survey(self._cluster.live)
+        self._in_use, survey.in_use = survey.in_use, []
+        return survey
+
+    def has_in_use(self) -> bool:
+        return bool(self._in_use)
+
+    def ranked(self) -> Ranked:
+        """Those in use that hold pods."""
+        ordered = self.ordered([candidate for candidate in self._in_use if candidate.instance.pods])
+        ranks_by_pool: dict[str, list[int]] = {}
+        for rank, candidate in enumerate(ordered):
+            ranks_by_pool.setdefault(candidate.pool.name, []).append(rank)
+        return Ranked(ordered, ranks_by_pool)
+
+    def ordered(self, candidates: list[Candidate]) -> list[Candidate]:
+        if self._ranks_by_savings:
+            return sorted(candidates, key=_savings_rank)
+        now_s = self._cluster.clock.now_s
+        return sorted(candidates, key=lambda candidate: candidate.disruption_cost(now_s))
+
+    def next_reordering_s(self) -> float:
+        """When ageing first changes the last ranking, and with it the prefixes that are tried."""
+        return self._cluster.clock.now_s
+
+    def survey(self, instances: Iterable[Instance]) -> Survey:
+        survey, now_s, candidates = Survey(), self._cluster.clock.now_s, self._candidates
+        for instance in instances:
+            if now_s < (from_s := candidates.consolidatable_s(instance)) < inf and instance.drifted_s == inf:
+                survey.next_change_s = min(survey.next_change_s, from_s)
+                continue
+            candidate = candidates.of(instance)
+            blocker = candidates.node_blocker(instance)
+            is_forced = not blocker and instance.pool_spec.termination_grace_period_s is not None
+            if not blocker and self._may_be_held_by_pods(candidate):
+                blocker = candidates.pod_blocker(candidate)
+            if instance.drifted_s < inf and (is_forced or not blocker):
+                (survey.drifted if candidate.pool.replicas is None else survey.drifted_static).append(candidate)
+            from_s = blocker.until_s if blocker else candidate.consolidatable_s
+            if from_s > now_s:
+                survey.next_change_s = min(survey.next_change_s, from_s)
+            elif candidate.pool.replicas is None:
+                if not instance.pods:
+                    survey.empty.append(candidate)
+                if candidate.pool.disruption.policy != "WhenEmpty":
+                    survey.in_use.append(candidate)
+        return survey
+
+    def _may_be_held_by_pods(self, candidate: Candidate) -> bool:
+        return True
+
+
+class IncrementalSurveyor(Surveyor):
+    """Judges a node again only when it has changed or its time has come, and keeps the answers in columns by slot."""
+
+    def __init__(self, cluster: Cluster, protection: Protection, candidates: Candidates) -> None:
+        super().__init__(cluster, protection, candidates)
+        self._unusual: set[Instance] = set()  # judged in full every time
+        self._with_budgets: dict[int, Candidate] = {}  # by slot: usual ones whose pods a PodDisruptionBudget selects
+        self._pool_numbers: dict[str, int] = {}
+        self._costs = self._decays_per_s = np.zeros(0)  # of the last ranking
+        self._allocate()
+
+    def survey_all(self) -> Survey:
+        cluster = self._cluster
+        changed, nodes = cluster.changed_nodes, cluster.fleet.nodes
+        if len(nodes) > len(self._due_s):
+            self._allocate()
+            changed.update(cluster.live)
+        for slot in (self._due_s <= cluster.clock.now_s).nonzero()[0].tolist():
+            if isinstance(instance := nodes[slot], Instance):
+                changed.add(instance)
+        self._review(changed)
+        changed.clear()
+        survey = self.survey(sorted(self._unusual, key=attrgetter("number"))) if self._unusual else Survey()
+        survey.next_change_s = min(survey.next_change_s, self._due_s.item(self._due_s.argmin()))
+        self._in_use, survey.in_use = survey.in_use, []
+        listed = self._is_usual.copy()
+        if self._with_budgets and (exhausted := self._protection.budgets.exhausted()):
+            listed[[slot for slot, c in self._with_budgets.items() if not exhausted.isdisjoint(c.budgets or ())]] = (
+                False
+            )
+        for candidate in self._in_use:
+            if candidate.instance.pods:
+                self._write(candidate)
+                listed[candidate.instance.slot] = True
+        self._listed: Ints = listed.nonzero()[0]
+        return survey
+
+    def has_in_use(self) -> bool:
+        return bool(self._in_use) or len(self._listed) > 0
+
+    def ranked(self) -> Ranked:
+        numbers, pools, costs, decays_per_s, launched_s = self._figures.take(self._listed, axis=0).T
+        costs = costs - decays_per_s * (self._cluster.clock.now_s - launched_s)
+        order = costs.argsort()
+        self._costs = costs[order]
+        if (self._costs[1:] == self._costs[:-1]).any():
+            order = np.lexsort((numbers, costs))
+        self._decays_per_s, pools = decays_per_s[order], pools[order]
+        by_pool = [((pools == number).nonzero()[0].tolist(), name) for name, number in self._pool_numbers.items()]
+        ranks_by_pool = {name: ranks for ranks, name in sorted(by_pool) if ranks}
+        return Ranked(self._by_slot[self._listed[order]].tolist(), ranks_by_pool)
+
+    def next_reordering_s(self) -> float:
+        closing: Floats = self._decays_per_s[1:] - self._decays_per_s[:-1]
+        is_closing = closing > 0
+        waits_s = (self._costs[1:] - self._costs[:-1])[is_closing] / closing[is_closing]
+        return self._cluster.clock.now_s + float(waits_s.min(initial=inf))
+
+    def _may_be_held_by_pods(self, candidate: Candidate) -> bool:
+        return candidate.budgets is None or not candidate.budgets.isdisjoint(self._protection.budgets.exhausted())
+
+    def _review(self, instances: Iterable[Instance]) -> None:
+        candidates, now_s, nodes = self._candidates, self._cluster.clock.now_s, self._cluster.fleet.nodes
+        due_s, is_usual = self._due_s, self._is_usual
+        for instance in instances:
+            slot = instance.slot
+            self._unusual.discard(instance)
+            if nodes[slot] is not instance and nodes[slot] is not None:
+                continue  # it has gone, and the slot's new node is reviewed
+            due_s[slot], is_usual[slot] = inf, False
+            self._with_budgets.pop(slot, None)
+            if nodes[slot] is None:
+                continue
+            if now_s < (from_s := candidates.consolidatable_s(instance)) < inf and instance.drifted_s == inf:
+                due_s[slot] = from_s
+            elif blocker := candidates.node_blocker(instance):
+                due_s[slot] = blocker.until_s
+            elif (
+                (candidate := candidates.of(instance)).budgets is None or instance.drifted_s < inf or not instance.pods
+            ):
+                self._unusual.add(instance)
+            elif candidate.may_be_underutilized:
+                is_usual[slot] = True
+                self._write(candidate)
+                if candidate.budgets:
+                    self._with_budgets[slot] = candidate
+
+    def _write(self, candidate: Candidate) -> None:
+        instance = candidate.instance
+        pool = self._pool_numbers.setdefault(instance.pool, len(self._pool_numbers))
+        cost: Sequence[float] = candidate.eviction_cost, candidate.cost_decay_per_s
+        if self._ranks_by_savings:
+            cost = _savings_rank(candidate), 0.0
+        self._by_slot[instance.slot] = candidate
+        self._figures[instance.slot] = instance.number, pool, *cost, instance.launched_s
+
+    def _allocate(self) -> None:
+        slots = len(self._cluster.fleet.nodes)
+        self._due_s = np.full(slots, inf)  # when a node that is too recent or nominated no longer is
+        self._is_usual = np.zeros(slots, dtype=np.bool_)  # in use, unless a PodDisruptionBudget is exhausted
+        self._by_slot = np.full(slots, None)
+        self._figures = np.zeros((slots, _FIGURES))  # as `ranked` names them
+
+
+def _savings_rank(candidate: Candidate) -> float:
+    return -candidate.usd_per_hour / candidate.rescheduling_cost
