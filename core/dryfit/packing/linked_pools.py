@@ -5,6 +5,7 @@ the pods of one set of linked pools in the same way whatever happens in the othe
 """
 
 from collections.abc import Hashable
+from functools import cache
 from itertools import islice
 
 from dryfit.model.requirements import Requirements
@@ -31,11 +32,15 @@ class LinkedPools:
         self._domain_keys: set[tuple[str, _Tolerations | None]] = set()
         self._shapes_seen = self._links_seen = self._hostings_seen = self._arrivals_seen = 0
         self._supply: Supply | None = None
+        self.of = cache(self._pools_of)
 
     def refresh(self, supply: Supply) -> None:
         """Takes in the shapes, nodes and NodePools that have come since the last call."""
-        fleet, known = self._fleet, (len(self._tests), len(self._wishes))
-        rulebook = fleet.rulebook
+        fleet, rulebook = self._fleet, self._fleet.rulebook
+        seen = self._shapes_seen, self._links_seen, self._hostings_seen, self._arrivals_seen, self._supply
+        if seen == (len(rulebook), len(rulebook.links), len(fleet.hostings), fleet.arrivals, supply):
+            return
+        known = len(self._tests), len(self._wishes)
         for rules in islice(reversed(rulebook.values()), len(rulebook) - self._shapes_seen):
             self._add(rules)
         for group, shape in rulebook.links[self._links_seen :]:
@@ -57,7 +62,7 @@ class LinkedPools:
             self._link_launchable(supply)
         self._link_foreign_domains(supply)
 
-    def of(self, member: str | Shape) -> Pools:
+    def _pools_of(self, member: str | Shape) -> Pools:
         """The pools that are linked to a pool, or to a shape that the fleet's rulebook held at the last `refresh`."""
         return self._pools[self._root(member)]
 
@@ -97,6 +102,7 @@ class LinkedPools:
         if joining != root:
             self._parents[joining] = root
             self._pools[root] |= self._pools.pop(joining)
+            self.of.cache_clear()
 
     def _root(self, member: Hashable) -> Hashable:
         parents = self._parents

@@ -49,7 +49,8 @@ class LoneSearch:
         rules, board, group = lone.rules, self._board, spread.group
         sets, key = board.sets, group.key
         counts = staying_counts(group, self._supply, board.fleet, self._leaving)
-        by_value, planned = sets.by_value(key), dict[int, int]()
+        by_value = sets.by_value(key)
+        planned: dict[int, int] = {}
         while count and counts:
             untried = 0
             if hopeful:

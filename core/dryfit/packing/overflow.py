@@ -43,11 +43,12 @@ Overflow = tuple[FirmRules, PodsByZone]
 class _Outlook(dict[object, Overflow | None]):
     """One shape in one state of the fleet: its overflow by count, and for a spread by the emptied node's zone too."""
 
-    __slots__ = ("counts", "firm", "roomy")
+    __slots__ = ("counts", "domains", "firm", "roomy")
 
     firm: FirmRules
     roomy: NodeSet
     counts: dict[str, int]  # of its spread, without the pods of closed nodes
+    domains: Mapping[Node, str | None] | None  # where its spread counts each node's pods
 
 
 class Overflows:
@@ -61,6 +62,7 @@ class Overflows:
         self._closed: Collection[Node] = ()
         self._others: Mapping[Shape, int] = {}
         self._outlooks: dict[Shape, _Outlook] = {}
+        self.without_room: dict[Shape, FirmRules] = {}  # of the shapes looked at, those that fit on no node
 
     def is_current(self, supply: Supply) -> bool:
         """Whether what it has found still holds, but for changes to the nodes' room and to the topology counts."""
@@ -69,6 +71,7 @@ class Overflows:
     def note_state(self, closed: Collection[Node], others: Mapping[Shape, int]) -> None:
         """Call it after any change. The passes also plan `others`, among which are the pods of the closed nodes."""
         self._closed, self._others, self._sets, self._outlooks = set(closed), others, self._fleet.sets(), {}
+        self.without_room = {}
 
     def fitting_any(self, shapes: Iterable[FirmRules], nodes: Iterable[Node]) -> list[FirmRules]:
         """Those that may fit on one of the nodes."""
@@ -89,45 +92,49 @@ class Overflows:
         known = filter(None, map(self._firm.get, shapes))
         return [firm for firm in known if firm.zone_spread or firm.most_per_node != ANY_NUMBER]
 
-    def of(self, node: Node, shapes: Iterable[Shape]) -> Iterator[Overflow]:
-        """For each of the node's shapes that does not fit."""
-        sets, outlooks, pods = self._sets, self._outlooks, node.pods
-        bit, zone = sets.bits[sets.positions[node]], node.labels.get(ZONE)
+    def of(self, node: Node, shape: Shape) -> Overflow | None:
+        """None if the node's pods of the shape may fit."""
+        if (outlook := self._outlooks.get(shape)) is None:
+            outlook = self._outlook(shape)
+        count = node.pods[shape]
+        if outlook.roomy and outlook.roomy & (bit := self._sets.bits[self._sets.positions[node]]):
+            return self._overflow(outlook, outlook.roomy ^ bit, (node,), count)
+        case = count if outlook.domains is None else (count, outlook.domains[node])
+        if case not in outlook:
+            outlook[case] = self._overflow(outlook, outlook.roomy, (node,), count)
+        return outlook[case]
+
+    def of_several(self, nodes: Collection[Node], shapes: Iterable[Shape]) -> Iterator[Overflow | None]:
+        """The same for nodes that are emptied together."""
+        elsewhere = ~self._sets.of(nodes)
         for shape in shapes:
-            if (outlook := outlooks.get(shape)) is None:
-                outlook = self._outlook(shape)
-            count = pods[shape]
-            if outlook.roomy & bit:
-                overflow = self._overflow(outlook, outlook.roomy ^ bit, node, count)
-            else:
-                case = (count, zone, self._is_counted(outlook, node)) if outlook.firm.zone_spread else count
-                if case in outlook:
-                    overflow = outlook[case]
-                else:
-                    overflow = outlook[case] = self._overflow(outlook, outlook.roomy, node, count)
-            if overflow:
-                yield overflow
+            if hosts := [node for node in nodes if shape in node.pods]:
+                if (outlook := self._outlooks.get(shape)) is None:
+                    outlook = self._outlook(shape)
+                count = sum([node.pods[shape] for node in hosts])
+                yield self._overflow(outlook, outlook.roomy & elsewhere, hosts, count)
 
     def _outlook(self, shape: Shape) -> _Outlook:
         outlook = self._outlooks[shape] = _Outlook()
         firm = outlook.firm = self._firm.get(shape) or self._add(shape)
         outlook.roomy = self._sets.roomy(firm.rules, firm.test, self._sets.room)
-        if firm.zone_spread:
-            outlook.counts = staying_counts(firm.zone_spread.group, self._supply, self._fleet, self._closed)
+        outlook.domains = None
+        if spread := firm.zone_spread:
+            outlook.counts = staying_counts(spread.group, self._supply, self._fleet, self._closed)
+            outlook.domains = self._fleet.domains[spread.group.topology]
+        elif not outlook.roomy & self._sets.joined:
+            self.without_room[shape] = firm
         return outlook
 
-    def _is_counted(self, outlook: _Outlook, node: Node) -> bool:
-        spread = outlook.firm.zone_spread
-        return spread is not None and self._fleet.domains[spread.group.topology][node] is not None
-
-    def _overflow(self, outlook: _Outlook, roomy: NodeSet, node: Node, count: int) -> Overflow | None:
+    def _overflow(self, outlook: _Outlook, roomy: NodeSet, hosts: Iterable[Node], count: int) -> Overflow | None:
         firm, joined = outlook.firm, roomy & self._sets.joined
-        if not (spread := firm.zone_spread):
+        if not (spread := firm.zone_spread) or outlook.domains is None:
             left = count - self._room(firm, joined, count) if joined else count
             return (firm, ((None, left),)) if left else None
         counts, others = outlook.counts.copy(), self._others.get(firm.rules.shape, 0)
-        if self._is_counted(outlook, node):
-            counts[node.labels[ZONE]] -= count
+        for node in hosts:
+            if (zone := outlook.domains[node]) is not None:
+                counts[zone] -= node.pods[firm.rules.shape]
         by_zone, least, zones = self._sets.by_value(ZONE), min(counts.values()), []
         count += others
         for zone, pods_there in counts.items():

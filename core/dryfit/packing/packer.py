@@ -83,6 +83,10 @@ class Pass:
         self._planned.uncounted.clear()
         return tallies
 
+    @property
+    def nodes_used(self) -> set[Node]:
+        return {node for node, _, _ in self.on_nodes}
+
     def remaining_limits(self, pool: PoolSupply) -> RemainingLimits:
         return self._planned.remaining_limits(pool)
 

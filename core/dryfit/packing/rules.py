@@ -87,11 +87,11 @@ def _one_fewer(preferences: Preferences) -> Preferences | None:
 # A node's EBS attachments, counted like a resource. NodeClaims know no such limit.
 VOLUME_SLOTS = "volume slots"
 ANY_NUMBER = 2**40
-_FLOOR_BITS = 6
+_FLOOR_BITS = 4
 
 
 def _floor(amount: int) -> int:
-    """Rounds down by at most 3%, so that thousands of requests come to a few amounts that nodes are listed by."""
+    """Rounds down by less than an eighth, so that thousands of requests come to a few amounts that nodes are listed by."""
     dropped_bits = max(amount.bit_length() - _FLOOR_BITS, 0)
     return amount >> dropped_bits << dropped_bits
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import numpy as np
+
 from dryfit.catalog import Catalog, estimate_sizes, market_of
 from dryfit.catalog.columns import Mask
 from dryfit.model.node_classes import NodeClass
@@ -29,6 +31,7 @@ class SupplyBuilder:
         self.market = market_of(catalog, settings)
         self._reservations = settings.reservations
         self.overlay_conflicts: list[Problem] = []  # in the last supply built
+        self._offers: tuple[Mask, Offers] | None = None  # the last, with what was unavailable
         self._indexes: dict[str, TypeIndex] = {}
         self._latest: dict[str, tuple[dict[int, int], TypeIndex]] = {}
 
@@ -44,7 +47,9 @@ class SupplyBuilder:
         """Builds a supply. `nodes` are those that may be using reservations."""
         market, pools = self.market, []
         daemons = [daemon for daemon in daemons if not daemon.template.claims_devices]  # Karpenter ignores those
-        shared = Offers(market, unavailable)
+        if self._offers is None or not np.array_equal(unavailable, self._offers[0]):
+            self._offers = unavailable, Offers(market, unavailable)
+        shared = self._offers[1]
         usable = [each for each in self._reservations if each.is_usable_at(now_s)]
         left = instances_left(self._reservations, nodes)
         classes = list(map(scenario.node_class_of, scenario.pools))

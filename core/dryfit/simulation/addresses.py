@@ -7,6 +7,7 @@ from dryfit.catalog.addresses import HOST_NETWORK_PODS, Network
 from dryfit.catalog.real_kubelet import real_kubelet
 from dryfit.model.labels import OS, ZONE
 from dryfit.model.quantities import PODS
+from dryfit.model.shapes import Shape
 from dryfit.simulation.clock import Alarm, Signal, Turn
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Inherited, Instance
@@ -81,7 +82,7 @@ class Addresses:
         if lease := self._leases.get(instance):
             self._resize(instance, lease, _pods_served(instance, lease))
 
-    def _on_left(self, pod: Pod, instance: Instance) -> None:
+    def _on_left(self, pod: Pod, instance: Instance, _: Shape) -> None:
         if lease := self._leases.get(instance):
             lease.waiting.pop(pod, None)
             lease.pods.discard(pod)

@@ -1,7 +1,7 @@
 """The cluster's state, which every actor reads and changes only through these methods."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping
 from math import inf
 from typing import Protocol
 
@@ -38,6 +38,7 @@ class Cluster:
     def __init__(self, scenario: Scenario, catalog: Catalog) -> None:
         self.scenario = scenario  # with the objects applied so far
         self.settings = scenario.settings
+        self._pod_shutdown_s = self.settings.nodes.pod_shutdown_s
         self.catalog = catalog
         self.market = market_of(catalog, self.settings)
         self.clock = Clock()
@@ -51,20 +52,20 @@ class Cluster:
         self.daemons: tuple[Shape, ...] = ()
         self.pending: dict[Shape, dict[Pod, None]] = {}  # oldest first; no shape is without pods
         self.preempting: dict[Pod, Instance] = {}  # pending pods that wait for their victims to go
-        self.ready: Counter[Shape] = Counter()
-        self.existing: Counter[Shape] = Counter()  # from their creation until they are gone
+        self.ready: defaultdict[Shape, int] = defaultdict(int)
+        self.existing: defaultdict[Shape, int] = defaultdict(int)  # from their creation until they are gone
         self.owners: dict[Pod, Owner] = {}
         self.version = 0  # counts every change
-        self.changed_workloads: list[str] = []  # one for each change to a count of pods: desired, existing or ready
+        # Those whose desired, existing or ready pods have changed in number, since a reader last emptied the set.
+        self.recounted_workloads: set[str] = set()
         self.changed_nodes: set[Instance] = set()  # since the disruption loop last emptied it
         self.consolidation_version = 0  # counts the changes that make Karpenter look at consolidation again
         self.consolidation_changed_s = 0.0
-        self.changed: Signal[[]] = Signal()
         self.pods_created: Signal[[Shape]] = Signal()
         self.pods_unschedulable: Signal[[]] = Signal()  # kube-scheduler emits it when a pod first fails
-        self.pod_bound: Signal[[Pod, Instance]] = Signal()
-        self.pod_ending: Signal[[Pod]] = Signal()
-        self.pod_left: Signal[[Pod, Instance]] = Signal()  # its room is free again
+        self.pod_bound: Signal[[Pod, Instance, Shape]] = Signal()
+        self.pod_ending: Signal[[Pod, Instance | None, Shape]] = Signal()
+        self.pod_left: Signal[[Pod, Instance, Shape]] = Signal()  # its room is free again
         self.daemon_pods_changed: Signal[[Instance]] = Signal()  # on a node that has joined
         self.node_launched: Signal[[Instance]] = Signal()
         self.node_ready: Signal[[Instance]] = Signal()
@@ -73,6 +74,8 @@ class Cluster:
         self.node_reopened: Signal[[Instance]] = Signal()
         self.node_terminated: Signal[[Instance]] = Signal()
         self.applied: Signal[[ClusterObject]] = Signal()
+        self.daemon_sets_changed: Signal[[]] = Signal()
+        self._awaiting_change: dict[Callable[[], object], None] = {}
         self._leaving: dict[float, list[Pod]] = {}
 
     def note(self, kind: Happening, name: str, detail: str = "") -> None:
@@ -83,7 +86,7 @@ class Cluster:
 
     def set_desired(self, workload: str, replicas: int) -> None:
         self.journal.desired[workload].set(self.clock.now_s, replicas)
-        self.changed_workloads.append(workload)
+        self.recounted_workloads.add(workload)
         self.touch()
 
     def apply(self, item: ClusterObject) -> None:
@@ -97,7 +100,14 @@ class Cluster:
         if affects_consolidation:
             self.consolidation_version += 1
             self.consolidation_changed_s = self.clock.now_s
-        self.changed.emit()
+        if self._awaiting_change:
+            calls, self._awaiting_change = self._awaiting_change, {}
+            for call in calls:
+                call()
+
+    def at_next_change(self, call: Callable[[], object]) -> None:
+        """Calls back once, whatever the change is. Like a listener, the call should only take note and set an alarm."""
+        self._awaiting_change[call] = None
 
     def node_of(self, pod: Pod) -> Instance | None:
         number = self.pods.node[pod]
@@ -109,8 +119,9 @@ class Cluster:
     def create_pods(self, shape: Shape, count: int, owner: Owner) -> range:
         pods = self.pods.add(shape, count, self.clock.now_s)
         if count:
-            self.pending.setdefault(shape, {}).update(dict.fromkeys(pods))
-            self.owners.update(dict.fromkeys(pods, owner))
+            queued = self.pending.setdefault(shape, {})
+            for pod in pods:
+                queued[pod], self.owners[pod] = None, owner
             self._count(self.existing, shape, count)
             self.pods_created.emit(shape)
             self.touch()
@@ -118,35 +129,37 @@ class Cluster:
 
     def reshape(self, pod: Pod, shape: Shape) -> None:
         """Gives a pending pod another shape, as when its volumes get a zone."""
-        self._unqueue(pod)
-        self._count(self.existing, self.pods.shape_of(pod), -1)
+        self._count(self.existing, self._unqueue(pod), -1)
         self._count(self.existing, shape, 1)
         self.pods.shape[pod] = self.pods.number_of(shape)
         self.pending.setdefault(shape, {})[pod] = None
 
     def bind(self, pod: Pod, instance: Instance) -> None:
-        self._unqueue(pod)
+        shape = self._unqueue(pod)
         self.pods.node[pod], self.pods.bound_s[pod] = instance.number, self.clock.now_s
         instance.residents[pod] = None
-        self.fleet.bind(instance, self.pods.shape_of(pod), 1)
+        self.fleet.bind(instance, shape, 1)
         self._note_pod_event(instance)
         self.owners[pod].pod_bound(pod)
-        self.pod_bound.emit(pod, instance)
+        for listener in self.pod_bound.listeners:
+            listener(pod, instance, shape)
         self.touch(affects_consolidation=True)
 
     def start(self, pod: Pod) -> None:
-        if self.pods.started_s[pod] < inf:  # it was running before the run began
+        pods = self.pods
+        if pods.started_s[pod] < inf:  # it was running before the run began
             return
-        self.pods.started_s[pod] = self.clock.now_s
-        self._count(self.ready, self.pods.shape_of(pod), 1)
+        pods.started_s[pod] = self.clock.now_s
+        self._count(self.ready, pods.shapes[pods.shape[pod]], 1)
         self.owners[pod].pod_started(pod)
         self.touch()
 
     def end(self, pod: Pod, ending: Ending) -> None:
         """Ends a pod. A bound one keeps its room while it shuts down; any other goes at once."""
         pods, now_s = self.pods, self.clock.now_s
-        shape, instance = pods.shape_of(pod), self.node_of(pod)
-        self._count(self.ready, shape, -pods.is_ready(pod))
+        shape, instance = pods.shapes[pods.shape[pod]], self.node_of(pod)
+        has_started = pods.started_s[pod] < inf
+        self._count(self.ready, shape, -(has_started and pods.ending_s[pod] == inf))
         pods.ending[pod], pods.ending_s[pod] = ending, now_s
         if instance is None:
             self._unqueue(pod)
@@ -158,13 +171,14 @@ class Cluster:
             if ending is Ending.COMPLETED:
                 self.journal.completed_s[shape].setdefault(instance, now_s)
         self.owners[pod].pod_ending(pod)
-        self.pod_ending.emit(pod)
+        for listener in self.pod_ending.listeners:
+            listener(pod, instance, shape)
         if instance is None or ending is Ending.COMPLETED:
             self._remove_pods([pod])
             return
-        is_stuck = pods.stuck_s[pod] < inf and pods.started_s[pod] == inf  # so no container runs, and no hook
-        pre_stop_s = 0.0 if is_stuck else pods.pre_stop_s[pods.shape[pod]]
-        gone_s = now_s + min(pre_stop_s + self.settings.nodes.pod_shutdown_s, shape.template.termination_grace_period_s)
+        is_stuck = not has_started and pods.stuck_s[pod] < inf  # so no container runs, and no hook
+        stop_s = self._pod_shutdown_s + (0.0 if is_stuck else pods.pre_stop_s[pods.shape[pod]])
+        gone_s = now_s + min(stop_s, shape.template.termination_grace_period_s)
         if gone_s not in self._leaving:
             self._leaving[gone_s] = []
             self.clock.at(gone_s, Turn.KUBELET, lambda: self._remove_pods(self._leaving.pop(gone_s)))
@@ -203,12 +217,13 @@ class Cluster:
             self.fleet.limit_volumes(instance, volume_slots)
             self.touch(affects_consolidation=True)
 
-    def nominate(self, nodes: Iterable[Node]) -> None:
+    def nominate(self, nodes: Collection[Node]) -> None:
         """Notes that Karpenter expects pods on these nodes, and so leaves them alone for a while."""
-        for node in dict.fromkeys(nodes):
+        for node in nodes:
             assert isinstance(node, Instance)
             node.nominations_s.append(self.clock.now_s)
             self.changed_nodes.add(node)
+        if nodes:
             self.touch()
 
     def close(self, instance: Instance, termination_reason: TerminationReason) -> None:
@@ -250,6 +265,7 @@ class Cluster:
         self.journal.daemons.set(self.clock.now_s, self.daemons)
         for instance in self.live:
             self._run_daemons(instance, self._daemons_of(instance), instance.daemons)
+        self.daemon_sets_changed.emit()
         self.touch(affects_consolidation=True)
 
     def set_daemon_pod(self, instance: Instance, key: str, *, exists: bool) -> None:
@@ -300,31 +316,37 @@ class Cluster:
         if instance.daemons != instance.daemon_history[-1][1]:
             instance.daemon_history.append((self.clock.now_s, instance.daemons))
 
-    def _count(self, counts: Counter[Shape], shape: Shape, change: int) -> None:
+    def _count(self, counts: defaultdict[Shape, int], shape: Shape, change: int) -> None:
         counts[shape] += change
-        self.changed_workloads.append(shape.workload)
+        self.recounted_workloads.add(shape.workload)
 
-    def _unqueue(self, pod: Pod) -> None:
-        shape = self.pods.shape_of(pod)
-        del self.pending[shape][pod]
-        if not self.pending[shape]:
+    def _unqueue(self, pod: Pod) -> Shape:
+        shape = self.pods.shapes[self.pods.shape[pod]]
+        queued = self.pending[shape]
+        del queued[pod]
+        if not queued:
             del self.pending[shape]
-        self.preempting.pop(pod, None)
+        if self.preempting:
+            self.preempting.pop(pod, None)
+        return shape
 
-    def _remove_pods(self, pods: list[Pod]) -> None:
-        for pod in pods:
+    def _remove_pods(self, going: list[Pod]) -> None:
+        pods, now_s = self.pods, self.clock.now_s
+        for pod in going:
             if owner := self.owners.pop(pod, None):
-                self.pods.gone_s[pod] = self.clock.now_s
-                self._count(self.existing, self.pods.shape_of(pod), -1)
+                pods.gone_s[pod], shape = now_s, pods.shapes[pods.shape[pod]]
+                self._count(self.existing, shape, -1)
                 if instance := self.node_of(pod):
                     del instance.terminating[pod]
-                    self.fleet.release(instance, self.pods.shape_of(pod), 1)
-                    self.pod_left.emit(pod, instance)
+                    self.fleet.release(instance, shape, 1)
+                    for listener in self.pod_left.listeners:
+                        listener(pod, instance, shape)
                 owner.pod_gone(pod)
         self.touch(affects_consolidation=True)
 
     def _note_pod_event(self, instance: Instance) -> None:
         instance.revision += 1
         self.changed_nodes.add(instance)
-        if not instance.pod_events_s or self.clock.now_s - instance.pod_events_s[-1] >= _POD_EVENT_DEDUPE_S:
-            instance.pod_events_s.append(self.clock.now_s)
+        events_s, now_s = instance.pod_events_s, self.clock.now_s
+        if not events_s or now_s - events_s[-1] >= _POD_EVENT_DEDUPE_S:
+            events_s.append(now_s)

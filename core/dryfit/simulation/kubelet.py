@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from math import inf
 
+from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import adjust
 from dryfit.simulation.addresses import Addresses
 from dryfit.simulation.clock import Alarm, Turn
@@ -38,14 +39,14 @@ class Kubelet:
         cluster.pod_left.listen(self._on_left)
         cluster.node_terminated.listen(self._on_terminated)
 
-    def _on_bound(self, pod: Pod, instance: Instance) -> None:
-        if self._cluster.pods.shape_of(pod).volumes:
+    def _on_bound(self, pod: Pod, instance: Instance, shape: Shape) -> None:
+        if shape.volumes:
             self._unattached.setdefault(instance, {})[pod] = None
             self._check(instance)
         else:
             self._connect(pod, instance)
 
-    def _on_left(self, pod: Pod, instance: Instance) -> None:
+    def _on_left(self, pod: Pod, instance: Instance, _: Shape) -> None:
         if instance in self._attachments and pod in self._attachments[instance].pods:
             self._detach(pod, self._attachments[instance])
         # Even a pod without volumes can take an ENI with it.

@@ -70,6 +70,8 @@ class Launcher:
 
         The launches run side by side, so none learns from another's failure.
         """
+        if not orders:
+            return []
         requests = [self.request_for(order) for order in orders]
         if self._supply is not self._beliefs.supply:
             self._supply, self._factory = self._beliefs.supply, NodeFactory(self._cluster.daemons)

@@ -40,7 +40,6 @@ class TrackedBudget:
 class PodBudgets:
     def __init__(self, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._changes_seen = len(cluster.changed_workloads)
         self._read()
         cluster.applied.listen(self._on_applied)
 
@@ -83,14 +82,13 @@ class PodBudgets:
     def _refresh(self) -> None:
         """Computes anew only the budgets whose pods may have changed."""
         cluster = self._cluster
-        changes = cluster.changed_workloads
-        if (self._version, self._changes_seen) == (cluster.version, len(changes)):
+        if self._version == cluster.version and not cluster.recounted_workloads:
             return
         self._note_new_shapes()
         stale, self._stale = self._stale | self._following_nodes, set()
-        for workload in set(changes[self._changes_seen :]):
-            stale.update(self._by_workload.get(workload, ()))
-        self._version, self._changes_seen = cluster.version, len(changes)
+        stale.update(*filter(None, map(self._by_workload.get, cluster.recounted_workloads)))
+        cluster.recounted_workloads.clear()
+        self._version = cluster.version
         for budget in stale:
             budget.status = self._compute(budget)
         if flipped := {each for each in stale if (each in self._exhausted) == bool(each.status.disruptions_allowed)}:

@@ -51,14 +51,17 @@ class PodTable:
         return len(self.shape)
 
     def add(self, shape: Shape, count: int, now_s: float) -> range:
-        first = len(self)
-        self.shape.extend([self.number_of(shape)] * count)
-        self.node.extend([NO_NODE] * count)
-        self.ending.extend([Ending.NONE] * count)
-        self.created_s.extend([now_s] * count)
-        never = array("d", [inf]) * count
-        for column in (self.bound_s, self.stuck_s, self.started_s, self.ending_s, self.gone_s):
-            column.extend(never)
+        first, number = len(self.shape), self.number_of(shape)
+        for _ in range(count):
+            self.shape.append(number)
+            self.node.append(NO_NODE)
+            self.ending.append(0)
+            self.created_s.append(now_s)
+            self.bound_s.append(inf)
+            self.stuck_s.append(inf)
+            self.started_s.append(inf)
+            self.ending_s.append(inf)
+            self.gone_s.append(inf)
         return range(first, first + count)
 
     def number_of(self, shape: Shape) -> int:

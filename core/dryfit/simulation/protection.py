@@ -1,5 +1,6 @@
 """What keeps a pod from being evicted, and so which pods Karpenter's plans must find room for."""
 
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -28,7 +29,12 @@ class Protection:
         self._tolerates_disruption: dict[Shape, bool] = {}
         self.budgets = PodBudgets(cluster)
         self._guarded_among: dict[tuple[Shape, ...], list[Shape]] = {}  # most nodes run the same DaemonSets
-        cluster.applied.listen(lambda _: self._guarded_among.clear())
+        self.is_guarded = cache(self._is_guarded)
+        cluster.applied.listen(self._on_applied)
+
+    def _on_applied(self, _: object) -> None:
+        self._guarded_among.clear()
+        self.is_guarded.cache_clear()
 
     def shape_of(self, pod: Resident) -> Shape:
         return pod.shape if isinstance(pod, DaemonPod) else self._cluster.pods.shape_of(pod)
@@ -80,7 +86,7 @@ class Protection:
             self._tolerates_disruption[shape] = not first_untolerated(_DISRUPTED, shape.template.tolerations)
         return self._tolerates_disruption[shape]
 
-    def is_guarded(self, shape: Shape) -> bool:
+    def _is_guarded(self, shape: Shape) -> bool:
         template = shape.template
         is_annotated = template.do_not_disrupt or template.do_not_disrupt_for_s is not None
         return is_annotated or bool(self.budgets.selecting(shape))
@@ -138,10 +144,13 @@ def pods_to_schedule(cluster: Cluster, protection: Protection) -> PodsToSchedule
         pending[cluster.pods.shape_of(pod)] -= 1
     closed = [instance for instance in cluster.closed if instance.residents or instance.terminating]
     displaced: dict[Shape, int] = {}
+    shapes, shape_numbers = cluster.pods.shapes, cluster.pods.shape
     for instance in closed:
         # A StatefulSet's pod is replaced only once it has gone, so until then it stands for its successor.
         successors = (p for p in instance.terminating if cluster.kind_of(p) == "StatefulSet")
-        for pod in (*filter(protection.may_ever_move, instance.residents), *successors):
-            shape = cluster.pods.shape_of(pod)
+        is_guarded = any(map(protection.is_guarded, instance.pods))
+        moving = filter(protection.may_ever_move, instance.residents) if is_guarded else instance.residents
+        for pod in (*moving, *successors):
+            shape = shapes[shape_numbers[pod]]
             displaced[shape] = displaced.get(shape, 0) + 1
     return PodsToSchedule({shape: count for shape, count in pending.items() if count}, displaced, closed)

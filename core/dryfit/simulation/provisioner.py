@@ -35,7 +35,6 @@ class Provisioner:
         cluster.pods_unschedulable.listen(self._trigger)
         cluster.node_closed.listen(self._on_closed)
         cluster.node_ready.listen(self._on_ready)
-        cluster.changed.listen(self._on_change)
 
     def _trigger(self) -> None:
         now_s, karpenter = self._cluster.clock.now_s, self._cluster.settings.karpenter
@@ -82,10 +81,8 @@ class Provisioner:
         refusals = {shape.workload: refusals_of(plan, shape) for shape in plan.waiting}
         for shape, attempt in plan.relaxed.items():
             cluster.journal.dropped_preferences[shape.workload] = attempt.dropped
-        cluster.nominate(node for node, _, _ in plan.on_nodes)
-        outcomes = self._launcher.launch_all(
-            [Order.of(node_claim) for node_claim in plan.node_claims], LaunchReason.PENDING_PODS
-        )
+        cluster.nominate(plan.nodes_used)
+        outcomes = self._launcher.launch_all(list(map(Order.of, plan.node_claims)), LaunchReason.PENDING_PODS)
         for node_claim, outcome in zip(plan.node_claims, outcomes, strict=True):
             if isinstance(outcome, LaunchRequest):
                 for shape in node_claim.pods:
@@ -102,6 +99,7 @@ class Provisioner:
             self._retry.set(now_s + RETRY_S)
             return
         self._is_idle = True
+        self._cluster.at_next_change(self._on_change)
         lapses = (self._protection.undisturbed_until_s(p) for node in self._cluster.closed for p in node.residents)
         self._retry.set(next_on_grid(now_s, RETRY_S, min((s for s in lapses if s > now_s), default=inf)))
 

@@ -24,7 +24,6 @@ class Terminator:
         self._is_held_up = False
         self._alarm = Alarm(cluster.clock, Turn.TERMINATION, self._drain_all)
         cluster.node_launched.listen(self._on_launched)
-        cluster.changed.listen(self._on_change)
 
     def drain(self, instance: Instance, termination_reason: TerminationReason) -> None:
         if instance.draining_s < inf or instance.terminated_s < inf:
@@ -52,6 +51,8 @@ class Terminator:
         )
         self._draining = {instance: None for instance in self._draining if instance.terminated_s == inf}
         self._is_held_up = any(each.residents or each.terminating or self._daemon_pods(each) for each in self._draining)
+        if self._is_held_up:
+            self._cluster.at_next_change(self._on_change)
         self._alarm.by(wake_s)
 
     def _drain(self, instance: Instance) -> float:

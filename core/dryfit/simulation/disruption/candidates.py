@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
 from math import inf
 from typing import NamedTuple
 
@@ -59,27 +60,39 @@ class Budgets:
         self._cluster = cluster
         self._windows: dict[Budget, tuple[bool, float]] = {}  # whether it is active, and until when at least
         self._limits: dict[DisruptionReason, tuple[dict[str, int], float]] = {}  # by pool, and until when at least
-        for signal in (cluster.node_launched, cluster.node_ready, cluster.node_terminated):
-            signal.listen(lambda _: self._limits.clear())
-        cluster.applied.listen(lambda _: self._limits.clear())
+        self._joined = Counter(instance.pool for instance in cluster.live if instance.is_initialized)
+        self._scheduled: list[Budget] | None = None
+        cluster.node_launched.listen(partial(self._count, 1))
+        cluster.node_ready.listen(partial(self._count, 1))
+        cluster.node_terminated.listen(partial(self._count, -1))
+        cluster.applied.listen(self._on_applied)
+
+    def _count(self, change: int, instance: Instance) -> None:
+        if instance.is_initialized:
+            self._joined[instance.pool] += change
+            self._limits.clear()
+
+    def _on_applied(self, _: object) -> None:
+        self._limits, self._scheduled = {}, None
 
     def allowed(self, reason: DisruptionReason) -> dict[str, int]:
         """How many more nodes of each NodePool may be disrupted, given those being removed or not ready."""
         cluster = self._cluster
         if reason not in self._limits or self._limits[reason][1] <= cluster.clock.now_s:
-            nodes = Counter([instance.pool for instance in cluster.live if instance.is_initialized])
-            limits = {pool.name: self.limit(pool, reason, nodes[pool.name]) for pool in cluster.scenario.pools}
+            limits = {pool.name: self.limit(pool, reason, self._joined[pool.name]) for pool in cluster.scenario.pools}
             self._limits[reason] = limits, self.next_change_s()
         allowed = self._limits[reason][0].copy()
-        going = [instance.pool for instance in cluster.closed if instance.is_initialized]
-        for pool in going + [instance.pool for instance in cluster.not_ready if instance.is_open]:
-            if allowed.get(pool):
-                allowed[pool] -= 1
+        for instance in cluster.closed:
+            if instance.is_initialized and allowed.get(instance.pool):
+                allowed[instance.pool] -= 1
+        for instance in cluster.not_ready:
+            if instance.is_open and allowed.get(instance.pool):
+                allowed[instance.pool] -= 1
         return allowed
 
     def limit(self, pool: NodePool, reason: DisruptionReason, nodes: int) -> int:
-        binding = (b for b in pool.disruption.budgets if (not b.reasons or reason in b.reasons) and self._window(b)[0])
-        return min((budget.nodes.of(nodes, round_up=True) for budget in binding), default=nodes)
+        binding = [b for b in pool.disruption.budgets if (not b.reasons or reason in b.reasons) and self._window(b)[0]]
+        return min([budget.nodes.of(nodes, round_up=True) for budget in binding]) if binding else nodes
 
     def blocked_until_s(self, pool: NodePool, reason: DisruptionReason) -> float:
         """The first time from now on at which no budget of 0 is active; infinite if they follow without a gap."""
@@ -97,8 +110,10 @@ class Budgets:
         return inf
 
     def next_change_s(self) -> float:
-        budgets = (budget for pool in self._cluster.scenario.pools for budget in pool.disruption.budgets)
-        return min([self._window(budget)[1] for budget in budgets if budget.schedule], default=inf)
+        if self._scheduled is None:
+            budgets = (budget for pool in self._cluster.scenario.pools for budget in pool.disruption.budgets)
+            self._scheduled = [budget for budget in budgets if budget.schedule]
+        return min(self._window(budget)[1] for budget in self._scheduled) if self._scheduled else inf
 
     def _window(self, budget: Budget) -> tuple[bool, float]:
         if budget.schedule is None or budget.duration_s is None:
@@ -129,6 +144,7 @@ class Candidate:
     usd_per_hour: float  # as Karpenter believes
     is_spot: bool
     largest_first: list[Shape]  # its shapes, once the screen has needed them
+    was_tried: bool = False  # alone, in a pass
 
     def disruption_cost(self, now_s: float) -> float:
         return self.eviction_cost - self.cost_decay_per_s * (now_s - self.instance.launched_s)
@@ -205,7 +221,8 @@ class Candidates:
         return None
 
     def _summarise(self, instance: Instance) -> Candidate:
-        known, budgets = self._of_shapes, set[TrackedBudget]()
+        known = self._of_shapes
+        budgets: set[TrackedBudget] = set()
         eviction_cost = rescheduling_cost = daemons_cost = 0.0
         is_simple = True
         for shape, count in instance.pods.items():

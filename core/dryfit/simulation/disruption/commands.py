@@ -26,7 +26,7 @@ from dryfit.simulation.termination import Terminator
 
 MIN_SPOT_TO_SPOT_TYPES = 15
 _SPOT_ONLY = frozenset([labels.SPOT])
-_HOPELESS = Blocker(Block.NOTHING_CHEAPER)
+HOPELESS = Blocker(Block.NOTHING_CHEAPER)
 _USD_PER_HOUR: Callable[[Candidate], float] = attrgetter("usd_per_hour")
 _IS_SPOT = attrgetter("is_spot")
 
@@ -98,13 +98,13 @@ class CommandPlanner:
         for shape in plan.steps():
             if node_claims and not explain:
                 if len(node_claims) > 1:
-                    return _HOPELESS
+                    return HOPELESS
                 if hopeful is None:
                     hopeful = self.cheaper_types(node_claims[0].supply, usd_per_hour(candidates), all_spot(candidates))
                 if not node_claims[0].is_viable(node_claims[0].types & hopeful):
-                    return _HOPELESS
+                    return HOPELESS
             if shape in on_booting_nodes and not explain and on_booting_nodes[shape] > self.others.get(shape, 0):
-                return _HOPELESS
+                return HOPELESS
         if blocker := self._stranded(plan):
             return blocker
         if len(plan.node_claims) > 1:

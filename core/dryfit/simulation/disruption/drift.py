@@ -1,5 +1,7 @@
 """Whether a node has drifted from its NodePool or EC2NodeClass, in the order in which Karpenter checks."""
 
+from collections.abc import Sequence
+
 from dryfit.model import labels
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
@@ -11,8 +13,13 @@ _TEMPLATE_FIELDS = ("labels", "annotations", "node_class", "kubelet", "expire_af
 _CLASS_FIELDS = ("drift_hash", "ami_family", "kubelet", "raid0")
 
 
-def drift_cause(instance: Instance, pool: NodePool, node_class: NodeClass) -> str | None:
-    """What about the pool or its class, as they are now, would make Karpenter replace the node."""
+def drift_cause(
+    instance: Instance, pool: NodePool, node_class: NodeClass, allowed: Sequence[Requirements] = ()
+) -> str | None:
+    """What about the pool or its class, as they are now, would make Karpenter replace the node.
+
+    `allowed` is `allowed_by(pool)`, if the caller has it at hand.
+    """
     if instance.pool == UNMANAGED:
         return None
     born = instance.pool_spec
@@ -20,16 +27,20 @@ def drift_cause(instance: Instance, pool: NodePool, node_class: NodeClass) -> st
         born = instance.original_pool
         if instance.found.node_claim and instance.found.node_claim.is_drifted:
             return "its NodeClaim is marked as drifted"
-    if (
+    if born is not pool and (
         any(getattr(born, name) != getattr(pool, name) for name in _TEMPLATE_FIELDS)
         or set(born.taints) != set(pool.taints)
         or set(born.startup_taints) != set(pool.startup_taints)
     ):
         return "the NodePool's template changed"
-    groups = [group.requirements for group in pool.requirement_groups] or [()]
-    if not any(Requirements.of(pool.requirements + group).accepts(instance.labels) for group in groups):
+    if not any(each.accepts(instance.labels) for each in allowed or allowed_by(pool)):
         return "the NodePool's requirements no longer allow it"
-    return _class_cause(instance, node_class)
+    return None if node_class is instance.node_class else _class_cause(instance, node_class)
+
+
+def allowed_by(pool: NodePool) -> list[Requirements]:
+    groups = [group.requirements for group in pool.requirement_groups] or [()]
+    return [Requirements.of(pool.requirements + group) for group in groups]
 
 
 def _class_cause(instance: Instance, now: NodeClass) -> str | None:

@@ -7,6 +7,7 @@ from math import inf
 
 from dryfit.model.node_classes import NodeClass
 from dryfit.model.pools import NodePool
+from dryfit.model.requirements import Requirements
 from dryfit.model.settings import ClusterObject
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Alarm, Turn, next_on_grid
@@ -14,7 +15,7 @@ from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption import methods
 from dryfit.simulation.disruption.candidates import Budgets, Candidate, Candidates
 from dryfit.simulation.disruption.commands import Command, CommandPlanner, CommandQueue
-from dryfit.simulation.disruption.drift import drift_cause
+from dryfit.simulation.disruption.drift import allowed_by, drift_cause
 from dryfit.simulation.disruption.planners import Planners
 from dryfit.simulation.disruption.survey import IncrementalSurveyor, Ranked, Survey, Surveyor
 from dryfit.simulation.instances import Instance, TerminationReason
@@ -59,8 +60,8 @@ class DisruptionLoop:
         # A method that found nothing sleeps for as long as the cluster's stamp stays the same.
         self._asleep: dict[_Method, tuple[int, int]] = {}
         self._latest_planner: tuple[object, CommandPlanner, float] | None = None
+        self._allowed_by_pool: dict[str, list[Requirements]] = {}
         self._just_checked: list[_Method] = []
-        cluster.changed.listen(self._on_change)
         cluster.applied.listen(self._on_applied)
         cluster.node_launched.listen(self._check_drift)
         cluster.node_relabelled.listen(self._check_drift)
@@ -73,12 +74,14 @@ class DisruptionLoop:
 
     def _on_applied(self, item: ClusterObject) -> None:
         if isinstance(item, NodePool | NodeClass):
+            self._allowed_by_pool.clear()
             for instance in self._cluster.live:
                 self._check_drift(instance)
 
     def _check_drift(self, instance: Instance) -> None:
         pool = self._candidates.pool_of(instance)
-        has_drifted = drift_cause(instance, pool, self._cluster.scenario.node_class_of(pool))
+        allowed = self._allowed_by_pool.get(pool.name) or self._allowed_by_pool.setdefault(pool.name, allowed_by(pool))
+        has_drifted = drift_cause(instance, pool, self._cluster.scenario.node_class_of(pool), allowed)
         instance.drifted_s = min(instance.drifted_s, self._cluster.clock.now_s) if has_drifted else inf
 
     def _stamp(self, at_s: float) -> tuple[int, int]:
@@ -103,6 +106,7 @@ class DisruptionLoop:
         self._last_tick_s = wake_s = now_s
         self._is_idle = self._skip_idle and len(remaining) == len(_METHODS)
         if self._is_idle:
+            self._cluster.at_next_change(self._on_change)
             reordering_s = self._surveyor.next_reordering_s() if self._ranked else inf
             wake_s = min(self._wake_s, survey.next_change_s, reordering_s)
         self._alarm.set(next_on_grid(now_s, PERIOD_S, wake_s))
@@ -207,7 +211,7 @@ class DisruptionLoop:
         self._try_methods(later)
 
     def _act(self, command: Command, termination_reason: TerminationReason) -> None:
-        self._cluster.nominate(node for node, _, _ in command.plan.on_nodes)
+        self._cluster.nominate(command.plan.nodes_used)
         self._commands.start(
             [candidate.instance for candidate in command.candidates], termination_reason, command.orders
         )

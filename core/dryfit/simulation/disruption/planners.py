@@ -12,7 +12,7 @@ from dryfit.packing.linked_pools import LinkedPools, Pools
 from dryfit.packing.supply import Supply
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption.candidates import Blocker, Candidate
-from dryfit.simulation.disruption.commands import Command, CommandPlanner
+from dryfit.simulation.disruption.commands import HOPELESS, Command, CommandPlanner
 from dryfit.simulation.disruption.screen import Screen
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.protection import PodsToSchedule
@@ -29,7 +29,6 @@ class Planners:
         self._whole: CommandPlanner | None = None
         self._inputs: object = None
         self._current: dict[Pools, CommandPlanner] = {}  # those checked against `_whole`
-        self._pools_of: dict[str, Pools] = {}
 
     def whole(self, supply: Supply, to_schedule: PodsToSchedule, spared: Collection[Instance]) -> CommandPlanner:
         """The planner for the whole cluster as it is. Call it before the other methods."""
@@ -39,15 +38,19 @@ class Planners:
             for shape in self._whole.others:
                 self._cluster.fleet.rulebook[shape]  # adds it
             self._linked.refresh(supply)
-            self._pools_of = {name: self._linked.of(name) for name in self._cluster.fleet.pool_versions}
             self._current = {}
         return self._whole
 
     def consolidate(self, candidates: Sequence[Candidate]) -> Command | Blocker:
         """What the whole cluster's planner would say. It is asked only if the nodes' own pools leave any doubt."""
-        pools = frozenset().union(*{self._pools_of[each.instance.pool] for each in candidates})
-        own, whole = self._planner(pools), self._whole
+        whole = self._whole
         assert whole is not None
+        if len(candidates) == 1:
+            own = self._planner(self._linked.of(candidates[0].instance.pool))
+        elif self._screen.rules_out_together(whole, candidates):
+            return HOPELESS
+        else:
+            own = self._planner(frozenset().union(*{self._linked.of(each.instance.pool) for each in candidates}))
         outcome = own.consolidate(candidates)
         if isinstance(outcome, Blocker):
             return outcome
@@ -59,8 +62,10 @@ class Planners:
         screen = self._screen
         screen.refresh(self._whole)
         for candidate in filterfalse(screen.ruled_out.__contains__, candidates):
-            futile = self._planner(self._pools_of[candidate.instance.pool]).futile
-            if (candidate,) not in futile and not screen.rules_out(candidate):
+            if candidate.was_tried and (candidate,) in self._planner(self._linked.of(candidate.instance.pool)).futile:
+                continue
+            if not screen.rules_out(candidate):
+                candidate.was_tried = True
                 yield candidate
 
     def _planner(self, pools: Pools) -> CommandPlanner:

@@ -7,7 +7,9 @@ stands until there may be more room for one of the shapes that it rests on, or t
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
+from math import inf
 
 from dryfit.model.shapes import Shape
 from dryfit.packing.fleet import Fleet
@@ -15,7 +17,11 @@ from dryfit.packing.masks import TypeSet
 from dryfit.packing.overflow import FirmRules, Overflow, Overflows
 from dryfit.packing.supply import PoolSupply
 from dryfit.simulation.disruption.candidates import Candidate
-from dryfit.simulation.disruption.commands import CommandPlanner
+from dryfit.simulation.disruption.commands import CommandPlanner, all_spot
+from dryfit.simulation.instances import Instance
+
+# Once so many shapes have found room, the smaller ones are likely to as well, and a pass is the quicker way to tell.
+_MOST_FITTING = 12
 
 # One that is still possible: its pool, its zone if that is settled, its types, and the least CPU, memory and pods.
 _Replacement = tuple[PoolSupply, str | None, TypeSet, int, int, int]
@@ -29,63 +35,101 @@ class Screen:
         self._overflows: Overflows | None = None
         self._others: Mapping[Shape, int] = {}
         self._planner: CommandPlanner | None = None
+        self._refreshed_for: CommandPlanner | None = None
         self._cheaper: dict[tuple[float, bool], list[_Replacement]] = {}  # by a node's price, and whether it is spot
+        self._decisive: dict[int, list[Shape]] = {}  # the shapes that last ruled out so many nodes together
 
     def refresh(self, planner: CommandPlanner) -> None:
         """Withdraws the findings that may no longer hold in the planner's state of the whole cluster."""
-        if planner is self._planner:
+        overflows = self._overflows_for(planner)
+        if planner is self._refreshed_for:
             return
         fleet, resting_on, others = self._fleet, self._resting_on, planner.others
-        if self._overflows is None or not self._overflows.is_current(planner.supply):
-            self._overflows, self._cheaper = Overflows(planner.supply, fleet), {}
-            resting_on.clear()
-            self.ruled_out.clear()
-        self._overflows.note_state(planner.to_schedule.closed, others)
-        recounted = {*fleet.recounted, *(shape for shape, _ in others.items() ^ self._others.items())}
-        changed = [
-            *self._overflows.counted_among(recounted),
-            *self._overflows.fitting_any(resting_on, fleet.roomier),
-        ]
-        for firm in changed:
-            self.ruled_out.difference_update(resting_on.pop(firm, ()))
+        fleet.recounted.update([shape for shape, _ in others.items() ^ self._others.items()])
+        for firm in (*overflows.counted_among(fleet.recounted), *overflows.fitting_any(resting_on, fleet.roomier)):
+            if firm in resting_on:
+                self.ruled_out.difference_update(resting_on.pop(firm))
         fleet.recounted.clear()
         fleet.roomier.clear()
-        self._planner, self._others = planner, others
+        self._refreshed_for, self._others = planner, others
 
     def rules_out(self, candidate: Candidate) -> bool:
-        assert self._overflows
-        instance, price = candidate.instance, (candidate.usd_per_hour, candidate.is_spot)
+        """Call `refresh` first."""
+        overflows, instance, price = self._overflows, candidate.instance, (candidate.usd_per_hour, candidate.is_spot)
+        assert overflows
         if (replacements := self._cheaper.get(price)) is None:
-            replacements = self._cheaper[price] = self._cheaper_replacements(*price)
+            replacements = self._cheaper_replacements(*price)
+        if not replacements:
+            for shape in filter(overflows.without_room.__contains__, instance.pods):
+                return self._rule_out(candidate, [overflows.without_room[shape]])
         if not (shapes := candidate.largest_first):
             shapes += sorted(instance.pods, key=self._fleet.rulebook.order.__getitem__)
-        overflowing = []
-        for overflow in self._overflows.of(instance, shapes):
-            overflowing.append(overflow[0])
-            if not (replacements := replacements and _holding(replacements, overflow)):
-                self.ruled_out.add(candidate)
-                for firm in overflowing:
-                    self._resting_on[firm].append(candidate)
-                return True
+        overflowing, fitting = [], 0
+        for shape in shapes:
+            if overflow := overflows.of(instance, shape):
+                overflowing.append(overflow[0])
+                if not (replacements := replacements and _holding(replacements, overflow)):
+                    return self._rule_out(candidate, overflowing)
+            elif (fitting := fitting + 1) == _MOST_FITTING:
+                break
         return False
+
+    def rules_out_together(self, planner: CommandPlanner, candidates: Sequence[Candidate]) -> bool:
+        """Whether no one node, whatever its price, could take what is left of these nodes' pods."""
+        overflows, nodes = self._overflows_for(planner), [candidate.instance for candidate in candidates]
+        price = inf, all_spot(candidates)
+        replacements = self._cheaper[price] if price in self._cheaper else self._cheaper_replacements(*price)
+        decisive = self._decisive.get(len(nodes), [])
+        overflowing, fitting = [], 0
+        for overflow in overflows.of_several(nodes, chain(decisive, self._largest_first(nodes, decisive))):
+            if overflow:
+                overflowing.append(overflow[0].rules.shape)
+                if not (replacements := _holding(replacements, overflow)):
+                    self._decisive[len(nodes)] = overflowing
+                    return True
+            elif (fitting := fitting + 1) == _MOST_FITTING:
+                break
+        return False
+
+    def _largest_first(self, nodes: list[Instance], but: list[Shape]) -> Iterator[Shape]:
+        shapes = set().union(*[node.pods for node in nodes]).difference(but)
+        yield from sorted(shapes, key=self._fleet.rulebook.order.__getitem__)
+
+    def _rule_out(self, candidate: Candidate, overflowing: list[FirmRules]) -> bool:
+        self.ruled_out.add(candidate)
+        for firm in overflowing:
+            self._resting_on[firm].append(candidate)
+        return True
+
+    def _overflows_for(self, planner: CommandPlanner) -> Overflows:
+        if self._overflows is None or planner is not self._planner:
+            if self._overflows is None or not self._overflows.is_current(planner.supply):
+                self._overflows, self._cheaper = Overflows(planner.supply, self._fleet), {}
+                self._resting_on.clear()
+                self.ruled_out.clear()
+            self._overflows.note_state(planner.to_schedule.closed, planner.others)
+            self._planner = planner
+        return self._overflows
 
     def _cheaper_replacements(self, ceiling_usd_per_hour: float, is_spot: bool) -> list[_Replacement]:
         assert self._planner
-        return [
+        cheaper = self._cheaper[ceiling_usd_per_hour, is_spot] = [
             (pool, None, types, *pool.basic_overhead)
             for pool in self._planner.supply.pools
             if (types := self._planner.cheaper_types(pool, ceiling_usd_per_hour, is_spot))
         ]
+        return cheaper
 
 
 def _holding(replacements: list[_Replacement], overflow: Overflow) -> list[_Replacement]:
     """Those that could also take these pods."""
-    (firm, pods_by_zone), kept = overflow, list[_Replacement]()
+    firm, pods_by_zone = overflow
+    kept: list[_Replacement] = []
     rules = firm.rules
     for pool, zone, types, held_cpu, held_memory, held_pods in replacements:
         if pool in firm.launchable and (types := types & firm.launchable[pool]):
             for in_zone, count in pods_by_zone:
-                if zone is None or in_zone is None or in_zone == zone:
+                if (zone is None or in_zone is None or in_zone == zone) and count <= firm.most_per_node:
                     cpu, memory = held_cpu + rules.cpu * count, held_memory + rules.memory * count
                     left = types & pool.cpu.sets[bisect_left(pool.cpu.amounts, cpu)]
                     left &= pool.memory.sets[bisect_left(pool.memory.amounts, memory)]

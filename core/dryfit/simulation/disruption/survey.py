@@ -1,6 +1,6 @@
 """Sorting nodes by the methods that may take them, and ranking those in use."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
 from operator import attrgetter
@@ -12,8 +12,6 @@ from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption.candidates import Candidate, Candidates
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.protection import Protection
-
-_FIGURES = 5
 
 
 @dataclass(slots=True)
@@ -111,15 +109,20 @@ class IncrementalSurveyor(Surveyor):
         self._unusual: set[Instance] = set()  # judged in full every time
         self._with_budgets: dict[int, Candidate] = {}  # by slot: usual ones whose pods a PodDisruptionBudget selects
         self._pool_numbers: dict[str, int] = {}
-        self._costs = self._decays_per_s = np.zeros(0)  # of the last ranking
-        self._allocate()
+        self._listed: Ints = np.zeros(0, dtype=np.int64)  # the slots of the last survey's nodes in use, oldest first
+        self._last_ranking: tuple[Floats, Floats, Ints] = np.zeros(0), np.zeros(0), self._listed
+        self._by_age = self._listed  # the slots
+        slots = len(cluster.fleet.nodes)
+        self._due_s = np.full(slots, inf)  # when a node that is too recent or nominated no longer is
+        self._is_usual = np.zeros(slots, dtype=np.bool_)  # in use, unless a PodDisruptionBudget is exhausted
+        self._by_slot = np.full(slots, None)
+        self._pools = np.zeros(slots, dtype=np.int64)
+        self._costs, self._decays_per_s, self._launched_s = np.zeros(slots), np.zeros(slots), np.zeros(slots)
+        cluster.node_launched.listen(self._on_launched)
 
     def survey_all(self) -> Survey:
         cluster = self._cluster
         changed, nodes = cluster.changed_nodes, cluster.fleet.nodes
-        if len(nodes) > len(self._due_s):
-            self._allocate()
-            changed.update(cluster.live)
         for slot in (self._due_s <= cluster.clock.now_s).nonzero()[0].tolist():
             if isinstance(instance := nodes[slot], Instance):
                 changed.add(instance)
@@ -137,28 +140,28 @@ class IncrementalSurveyor(Surveyor):
             if candidate.instance.pods:
                 self._write(candidate)
                 listed[candidate.instance.slot] = True
-        self._listed: Ints = listed.nonzero()[0]
+        self._listed = self._by_age[listed[self._by_age]]
         return survey
 
     def has_in_use(self) -> bool:
         return bool(self._in_use) or len(self._listed) > 0
 
     def ranked(self) -> Ranked:
-        numbers, pools, costs, decays_per_s, launched_s = self._figures.take(self._listed, axis=0).T
-        costs = costs - decays_per_s * (self._cluster.clock.now_s - launched_s)
-        order = costs.argsort()
-        self._costs = costs[order]
-        if (self._costs[1:] == self._costs[:-1]).any():
-            order = np.lexsort((numbers, costs))
-        self._decays_per_s, pools = decays_per_s[order], pools[order]
+        listed = self._listed
+        decays_per_s = self._decays_per_s[listed]
+        costs = self._costs[listed] - decays_per_s * (self._cluster.clock.now_s - self._launched_s[listed])
+        order = costs.argsort(kind="stable")
+        self._last_ranking, slots = (costs, decays_per_s, order), listed[order]
+        pools = self._pools[slots]
         by_pool = [((pools == number).nonzero()[0].tolist(), name) for name, number in self._pool_numbers.items()]
-        ranks_by_pool = {name: ranks for ranks, name in sorted(by_pool) if ranks}
-        return Ranked(self._by_slot[self._listed[order]].tolist(), ranks_by_pool)
+        return Ranked(self._by_slot[slots].tolist(), {name: ranks for ranks, name in sorted(by_pool) if ranks})
 
     def next_reordering_s(self) -> float:
-        closing: Floats = self._decays_per_s[1:] - self._decays_per_s[:-1]
+        costs, decays_per_s, order = self._last_ranking
+        costs, decays_per_s = costs[order], decays_per_s[order]
+        closing = decays_per_s[1:] - decays_per_s[:-1]
         is_closing = closing > 0
-        waits_s = (self._costs[1:] - self._costs[:-1])[is_closing] / closing[is_closing]
+        waits_s = (costs[1:] - costs[:-1])[is_closing] / closing[is_closing]
         return self._cluster.clock.now_s + float(waits_s.min(initial=inf))
 
     def _may_be_held_by_pods(self, candidate: Candidate) -> bool:
@@ -191,20 +194,29 @@ class IncrementalSurveyor(Surveyor):
                     self._with_budgets[slot] = candidate
 
     def _write(self, candidate: Candidate) -> None:
-        instance = candidate.instance
-        pool = self._pool_numbers.setdefault(instance.pool, len(self._pool_numbers))
-        cost: Sequence[float] = candidate.eviction_cost, candidate.cost_decay_per_s
+        slot = candidate.instance.slot
+        self._by_slot[slot] = candidate
         if self._ranks_by_savings:
-            cost = _savings_rank(candidate), 0.0
-        self._by_slot[instance.slot] = candidate
-        self._figures[instance.slot] = instance.number, pool, *cost, instance.launched_s
+            self._costs[slot] = _savings_rank(candidate)
+        else:
+            self._costs[slot], self._decays_per_s[slot] = candidate.eviction_cost, candidate.cost_decay_per_s
 
-    def _allocate(self) -> None:
-        slots = len(self._cluster.fleet.nodes)
-        self._due_s = np.full(slots, inf)  # when a node that is too recent or nominated no longer is
-        self._is_usual = np.zeros(slots, dtype=np.bool_)  # in use, unless a PodDisruptionBudget is exhausted
-        self._by_slot = np.full(slots, None)
-        self._figures = np.zeros((slots, _FIGURES))  # as `ranked` names them
+    def _on_launched(self, instance: Instance) -> None:
+        if instance.slot >= len(self._due_s):
+            self._grow()
+        self._launched_s[instance.slot] = instance.launched_s
+        self._pools[instance.slot] = self._pool_numbers.setdefault(instance.pool, len(self._pool_numbers))
+        self._by_age = np.append(self._by_age[self._by_age != instance.slot], instance.slot)
+
+    def _grow(self) -> None:
+        more = (0, len(self._cluster.fleet.nodes) - len(self._due_s))
+        self._due_s = np.pad(self._due_s, more, constant_values=inf)
+        self._is_usual, self._by_slot, self._pools = (
+            np.pad(c, more) for c in (self._is_usual, self._by_slot, self._pools)
+        )
+        self._costs, self._decays_per_s, self._launched_s = (
+            np.pad(column, more) for column in (self._costs, self._decays_per_s, self._launched_s)
+        )
 
 
 def _savings_rank(candidate: Candidate) -> float:

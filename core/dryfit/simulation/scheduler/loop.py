@@ -35,17 +35,21 @@ class Scheduler:
         self._lowest_priority = inf  # of any DaemonSet, and any pod bound so far
         self._first_untried: Pod = 0
         self._reservations: dict[Pod, Instance] = {}  # as the last cycle left them
-        cluster.changed.listen(self._on_change)
+        cluster.daemon_sets_changed.listen(self._on_daemon_sets_changed)
         cluster.node_closed.listen(self._on_closed)
-        cluster.pod_left.listen(lambda _, instance: self._retry_daemon_pods(instance))
+        cluster.pod_left.listen(self._on_left)
         for signal in (cluster.node_ready, cluster.node_reopened, cluster.daemon_pods_changed):
             signal.listen(self._retry_daemon_pods)
+
+    def _on_left(self, _: Pod, instance: Instance, __: Shape) -> None:
+        if self._daemon_pods.notice(instance):
+            self._cycle.soon()
 
     def _retry_daemon_pods(self, instance: Instance) -> None:
         if self._daemon_pods.notice(instance):
             self._cycle.soon()
 
-    def _on_change(self) -> None:
+    def _on_daemon_sets_changed(self) -> None:
         cluster = self._cluster
         if cluster.daemons is not self._daemons:
             self._daemons = cluster.daemons
@@ -54,9 +58,13 @@ class Scheduler:
                 self._daemon_pods.notice(instance)
             self._snapshot.rebuild()
             self._queue.retry_all()
-        if len(cluster.preempting) < len(self._reservations):
+
+    def _watch_reservations(self) -> None:
+        if len(self._cluster.preempting) < len(self._reservations):
             self._reservations = {}
             self._queue.retry_all()
+        elif self._reservations:
+            self._cluster.at_next_change(self._watch_reservations)
 
     def _on_closed(self, instance: Instance) -> None:
         preempting = self._cluster.preempting
@@ -71,6 +79,7 @@ class Scheduler:
         for shape, pods in self._queue.runs():
             self._schedule(shape, pods)
         self._reservations = cluster.preempting.copy()
+        self._watch_reservations()
         if any(self._reservations.get(pod, cluster.node_of(pod)) is not node for pod, node in before.items()):
             self._queue.retry_all()
         first_untried, self._first_untried = self._first_untried, len(cluster.pods)
@@ -122,10 +131,10 @@ class Scheduler:
 
     def _bind(self, pod: Pod, instance: Instance, placement: Placement) -> None:
         cluster, shape = self._cluster, placement.demands.shape
-        zoned = cluster.owners[pod].shape_in_zone(pod, instance.labels[ZONE])
-        if zoned is not cluster.pods.shape_of(pod):
-            cluster.reshape(pod, zoned)
-        if zoned is not shape:
+        if shape.volumes:
+            zoned = cluster.owners[pod].shape_in_zone(pod, instance.labels[ZONE])
+            if zoned is not cluster.pods.shape_of(pod):
+                cluster.reshape(pod, zoned)
             self._book.add(zoned)
         if shape.priority < self._lowest_priority:
             self._lowest_priority = shape.priority

@@ -96,14 +96,14 @@ class Queue:
             self._retry(shape)
         self._wake()
 
-    def _on_moved(self, pod: Pod, _: Instance | None = None) -> None:
+    def _on_moved(self, _: Pod, __: Instance | None, shape: Shape) -> None:
         if self._watching:
-            self._moved.add(self._cluster.pods.shape_of(pod))
+            self._moved.add(shape)
             self._wake()
 
-    def _on_left(self, pod: Pod, instance: Instance) -> None:
+    def _on_left(self, pod: Pod, instance: Instance, shape: Shape) -> None:
         if self._parked:
-            self._on_moved(pod)
+            self._on_moved(pod, instance, shape)
             self._gain_room(instance)
 
     def _on_node_changed(self, instance: Instance) -> None:

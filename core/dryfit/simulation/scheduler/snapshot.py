@@ -1,5 +1,6 @@
 """kube-scheduler's view of the nodes, and of the pods in each topology domain."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,10 +10,9 @@ from dryfit.model.labels import HOSTNAME
 from dryfit.model.quantities import CPU, MEMORY, MIB
 from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import adjust
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
-from dryfit.simulation.pods import NO_NODE, Pod
+from dryfit.simulation.pods import Pod
 from dryfit.simulation.scheduler.demands import SpreadTerm, Term
 
 SOFT_EFFECT = "PreferNoSchedule"
@@ -43,7 +43,7 @@ class Snapshot:
         self._cluster = cluster
         self.fleet = cluster.fleet
         self._assumed: dict[Shape, tuple[int, int] | None] = {}
-        self._terminating: dict[Shape, dict[int, int]] = {}  # by slot
+        self._terminating: defaultdict[Shape, dict[Pod, int]] = defaultdict(dict)  # with their slots
         self.rebuild()
         cluster.node_launched.listen(self._on_launched)
         cluster.node_ready.listen(self._add)
@@ -88,10 +88,9 @@ class Snapshot:
         total = columns.pop().copy() if columns else np.zeros(len(self.joined))
         for column in columns:
             total += column
-        if with_terminating and self._terminating:
-            for shape in shapes:
-                for slot, count in self._terminating.get(shape, {}).items():
-                    total[slot] += count
+        for shape in shapes if with_terminating else ():
+            for slot in self._terminating[shape].values():
+                total[slot] += 1
         return total
 
     def assumed_requests(self, shape: Shape) -> tuple[int, int] | None:
@@ -142,29 +141,23 @@ class Snapshot:
     def _on_terminated(self, instance: Instance) -> None:
         self.joined[instance.slot] = False
 
-    def _on_bound(self, pod: Pod, instance: Instance) -> None:
-        shape = self._cluster.pods.shape_of(pod)
+    def _on_bound(self, _: Pod, instance: Instance, shape: Shape) -> None:
         if (column := self._residents.get(shape)) is not None:
             column[instance.slot] += 1
         if self._assumed.get(shape, True):
             self._charge_assumed(shape, instance.slot, 1)
 
-    def _on_ending(self, pod: Pod) -> None:
-        pods = self._cluster.pods
-        if (number := pods.node[pod]) == NO_NODE:
+    def _on_ending(self, pod: Pod, instance: Instance | None, shape: Shape) -> None:
+        if instance is None:
             return
-        shape, slot = pods.shape_of(pod), self._cluster.instances[number].slot
-        adjust(self._terminating.setdefault(shape, {}), slot, 1)
+        slot = self._terminating[shape][pod] = instance.slot
         if (column := self._residents.get(shape)) is not None:
             column[slot] -= 1
             if not self.fleet.hosts[shape]:
                 del self._residents[shape]
 
-    def _on_left(self, pod: Pod, instance: Instance) -> None:
-        shape = self._cluster.pods.shape_of(pod)
-        adjust(self._terminating[shape], instance.slot, -1)
-        if not self._terminating[shape]:
-            del self._terminating[shape]
+    def _on_left(self, pod: Pod, instance: Instance, shape: Shape) -> None:
+        del self._terminating[shape][pod]
         if self._assumed.get(shape, True):
             self._charge_assumed(shape, instance.slot, -1)
 

@@ -153,7 +153,8 @@ class PodSet:
     def create(self, prepared: Prepared, count: int, shape: Shape | None = None) -> range:
         shape = shape or (self._manager.volumes.shape_for(prepared.shape) if prepared.shape.volumes else prepared.shape)
         pods = self._cluster.create_pods(shape, count, self)
-        self.active.update(dict.fromkeys(pods, prepared))
+        for pod in pods:
+            self.active[pod] = prepared
         return pods
 
     def adopt(self, found: Sequence[RunningPod]) -> None:
@@ -213,9 +214,11 @@ class PodSet:
         Deletion cost comes from the template, so it never tells two of them apart.
         """
         node, started_s = self._cluster.pods.node, self._cluster.pods.started_s
-        others = (relative.active for relative in relatives if relative is not self)
-        crowding = Counter(map(node.__getitem__, chain(self.active, *others)))
-        pods = sorted(self.active, key=lambda pod: crowding[node[pod]])[::-1]
+        pods = list(reversed(self.active))
+        nodes = [node[pod] for pod in pods]
+        others = (node[pod] for relative in relatives if relative is not self for pod in relative.active)
+        crowding = map(Counter(chain(nodes, others)).__getitem__, nodes)
+        pods.sort(key=dict(zip(pods, crowding, strict=True)).__getitem__, reverse=True)
         if self.ready < len(pods):
             pods.sort(key=lambda pod: (node[pod] != NO_NODE, started_s[pod] < inf))
         return pods
