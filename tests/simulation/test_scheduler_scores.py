@@ -97,8 +97,7 @@ def test_every_bind_has_the_top_score_when_worked_out_afresh(catalog, scoring, s
         for n in range(6)
     ]
 
-    def check(pod, node):
-        shape = rig.cluster.pods.shape_of(pod)
+    def check(pod, node, shape):
         scores = plain_scores(nodes, held, shape, scoring == "MostAllocated")
         assert scores[node] == max(scores.values())
         held[node].append(shape)

@@ -3,10 +3,9 @@
 Each shape is given all the room that there is, so a pass can only leave more pods over.
 """
 
-from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache
 
 from dryfit.model.labels import ZONE
 from dryfit.model.refusals import Cause
@@ -226,12 +225,30 @@ def _most_held(rules: PodRules, cpu: int, memory: int, pods: int) -> int:
 def _spread_overflow(zones: tuple[tuple[str, int, int], ...], pods: int, max_skew: int) -> PodsByZone | None:
     """None if the pods may fit. Each zone is its name, its count of the pods and its room for more."""
 
-    def all_fit(new_zone: str, new_room: int) -> bool:
-        rooms = [(count, room + new_room * (zone == new_zone)) for zone, count, room in zones]
-        highest = min([count + room for count, room in rooms]) + max_skew
-        return sum([min(room, highest - count) for count, room in rooms if count < highest]) >= pods
-
-    if all_fit("", 0):
+    tops = sorted([count + room for _, count, room in zones])
+    # No zone can get more than `max_skew` ahead of the one that fills up first.
+    highest = tops[0] + max_skew
+    left_over = pods - _placed(zones, highest)
+    if left_over <= 0:
         return None
-    helping = [zone for zone, _, _ in zones if all_fit(zone, pods)]
-    return [(zone, bisect_left(range(pods), True, key=partial(all_fit, zone))) for zone in helping]
+    needed = []
+    for zone, count, room in zones:
+        if count + room > tops[0] or tops[1:2] == tops[:1]:
+            if count + room + left_over <= highest:
+                needed.append((zone, left_over))
+            continue
+        # Each pod that the new node takes here may let the other zones take more.
+        others, ceiling = [each for each in zones if each[0] != zone], min(tops[1:], default=ANY_NUMBER) + max_skew
+        for taken in range(1, min(left_over, ceiling - count - room) + 1):
+            if room + taken + _placed(others, min(highest + taken, ceiling)) >= pods:
+                needed.append((zone, taken))
+                break
+    return needed
+
+
+def _placed(zones: Iterable[tuple[str, int, int]], highest: int) -> int:
+    placed = 0
+    for _, count, room in zones:
+        if count < highest:
+            placed += room if count + room < highest else highest - count
+    return placed

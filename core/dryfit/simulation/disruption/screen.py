@@ -69,6 +69,7 @@ class Screen:
             if overflow := overflows.of(instance, shape):
                 overflowing.append(overflow[0])
                 if not (replacements := replacements and _holding(replacements, overflow)):
+                    shapes.insert(0, shapes.pop(shapes.index(shape)))  # it may be enough alone next time
                     return self._rule_out(candidate, overflowing)
             elif (fitting := fitting + 1) == _MOST_FITTING:
                 break
@@ -85,7 +86,7 @@ class Screen:
             if overflow:
                 overflowing.append(overflow[0].rules.shape)
                 if not (replacements := _holding(replacements, overflow)):
-                    self._decisive[len(nodes)] = overflowing
+                    self._decisive[len(nodes)] = overflowing[::-1]  # so that those that made no difference drop out
                     return True
             elif (fitting := fitting + 1) == _MOST_FITTING:
                 break

@@ -35,24 +35,24 @@ class DaemonPods:
         self._cluster = cluster
         self._protection = protection
         self._to_try: dict[Instance, None] = {}
-        self._nominated: dict[Instance, list[Shape]] = {}  # those that wait for their victims to go
+        self.nominated: dict[Instance, list[Shape]] = {}  # those that wait for their victims to go
 
     def notice(self, instance: Instance) -> bool:
         """Notes that the node's room has changed, and says whether a pod there is to be tried again."""
-        if instance.unfit_daemons or instance in self._nominated:
+        if instance.unfit_daemons or instance in self.nominated:
             self._to_try[instance] = None
         return instance in self._to_try
 
     def reserved(self, priority: int) -> Iterator[tuple[Instance, Shape]]:
         """The room that pods of this priority must leave for those that have preempted."""
-        for instance, daemons in self._nominated.items():
+        for instance, daemons in self.nominated.items():
             yield from ((instance, daemon) for daemon in daemons if daemon.priority >= priority)
 
     def schedule(self) -> None:
         while self._to_try:
             instance = next(iter(self._to_try))
             del self._to_try[instance]
-            self._nominated.pop(instance, None)
+            self.nominated.pop(instance, None)
             if instance.is_open:
                 for daemon in sorted(instance.unfit_daemons, key=lambda daemon: -daemon.priority):
                     self._schedule(instance, daemon)
@@ -60,7 +60,7 @@ class DaemonPods:
     def _schedule(self, instance: Instance, daemon: Shape) -> None:
         cluster, room = self._cluster, _NodeRoom(self._cluster, daemon)
         waiting = [cluster.pods.shape_of(pod) for pod, node in cluster.preempting.items() if node is instance]
-        for shape in (*waiting, *self._nominated.get(instance, ())):
+        for shape in (*waiting, *self.nominated.get(instance, ())):
             if shape.priority >= daemon.priority:
                 room.suppose(instance, shape, 1)
         if room.accepts(instance):
@@ -68,6 +68,6 @@ class DaemonPods:
         elif daemon.template.preemption_policy != "Never":
             awaits_victims = any(cluster.pods.shape_of(pod).priority < daemon.priority for pod in instance.terminating)
             if candidate := find_victims(cluster, self._protection, instance, daemon, room):
-                self._nominated.setdefault(instance, []).append(daemon)
+                self.nominated.setdefault(instance, []).append(daemon)
                 if not awaits_victims:
                     preempt(cluster, candidate, daemon)

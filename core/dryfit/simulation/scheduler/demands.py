@@ -7,6 +7,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from dryfit.catalog import Catalog
 from dryfit.model.labels import DEVICE_COUNT_KEYS, HOSTNAME, INSTANCE_TYPE, ZONE
 from dryfit.model.pods import PodAffinityTerm, Spread
@@ -62,6 +64,9 @@ class Demands:
             placements = tuple(each.plus(_types_with_devices(catalog)) for each in placements)
         self.nodes = fleet.test(placements, self._tolerations)
         self.needs = tuple((resource, amount) for resource, amount in self.rules.needs if amount)
+        # numpy takes an array without dimensions in a third of the time that it takes a Python number.
+        self.needs_as_arrays = tuple((resource, np.array(amount)) for resource, amount in self.needs)
+        self.cpu, self.memory = np.array(self.rules.cpu), np.array(self.rules.memory)
         self.preferred_nodes = [
             (preference.weight, fleet.test((Requirements.of(preference.expressions),), None))
             for preference in template.preferred_node_terms
@@ -76,6 +81,7 @@ class Demands:
                 SpreadTerm(Term(key, siblings, True), skew, nodes=self._test(by_labels=key != HOSTNAME))
                 for key, skew in _DEFAULT_SKEWS
             ]
+        self.soft_spread_offset = np.array(float(sum(spread.max_skew - 1 for spread in self.soft_spreads)))
         drawn = [(self._group(Cause.AFFINITY, term), term.weight) for term in template.pod_affinity]
         repelled = [(self._group(Cause.ANTI_AFFINITY, term), term.weight) for term in template.pod_anti_affinity]
         self.affinity = [self.term(group) for group, weight in drawn if weight is None]

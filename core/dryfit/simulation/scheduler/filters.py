@@ -14,6 +14,8 @@ from dryfit.simulation.scheduler.demands import Demands, SpreadTerm
 from dryfit.simulation.scheduler.snapshot import Snapshot, Tally, affinity_tally, nodes_with_keys, spread_tally
 
 NO_SLOTS: Ints = np.zeros(0, dtype=np.int64)
+_ZERO = np.array(0.0)
+_NOTHING: Mapping[Shape, int] = {}
 
 
 class Room:
@@ -33,14 +35,14 @@ class Room:
 
     def suiting(self) -> Mask:
         """The nodes that could take the pod if other pods went."""
-        return self._fleet.passing(self._demands.nodes) & self._snapshot.schedulable
+        return self._snapshot.suiting(self._demands.nodes)
 
     def slots(self) -> Ints:
         demands, free, fitting = self._demands, self._fleet.free, self.suiting()
-        for resource, amount in demands.needs:
+        for resource, amount in demands.needs_as_arrays:
             if resource not in free:
                 return NO_SLOTS
-            fitting &= free[resource] >= amount
+            fitting = fitting & (free[resource] >= amount)
         slots = fitting.nonzero()[0]
         if self._supposed or demands.shape.host_ports or demands.rules.shared_claims:
             return slots[[self.fits(self._snapshot.instance(slot)) for slot in slots.tolist()]]
@@ -48,12 +50,12 @@ class Room:
 
     def fits(self, instance: Instance) -> bool:
         """Whether a node whose labels and taints suit the pod has room for it."""
-        demands, free, slot = self._demands, self._fleet.free, instance.slot
-        supposed = self._supposed.get(instance, {})
+        demands, free, slot = self._demands, self._fleet.free_cells, instance.slot
+        supposed = self._supposed.get(instance, _NOTHING)
         for resource, amount in demands.needs:
             if resource not in free:
                 return False
-            if free[resource].item(slot) < (amount + self._taken(supposed, resource) if supposed else amount):
+            if free[resource][slot] < (amount + self._taken(supposed, resource) if supposed else amount):
                 return False
         if demands.shape.host_ports and self._ports_collide(instance, supposed):
             return False
@@ -99,7 +101,7 @@ class _Skew:
         if self._domains is not None:
             counts = self.tally.counts[self._domains]
             least = counts.item(counts.argmin())
-        return self.tally.at(slots) <= least + self._slack
+        return self.tally.at(slots) <= np.array(least + self._slack)
 
 
 class Topology:
@@ -127,10 +129,10 @@ class Topology:
         for skew in self._skews:
             passes &= skew.passing(slots)
         for tally in self._anti_affinity:
-            passes &= tally.at(slots) == 0
+            passes &= tally.at(slots) == _ZERO
         if self._affinity and not self._is_first_of_its_kind():
             for tally in self._affinity:
-                passes &= tally.at(slots) > 0
+                passes &= tally.at(slots) > _ZERO
         return slots[passes]
 
     def record(self, slot: int) -> None:

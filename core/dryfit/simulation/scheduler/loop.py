@@ -98,7 +98,9 @@ class Scheduler:
             if (instance := placement.choose()) is None:
                 self._give_up(shape, placement)
                 return
-            self._bind(pod, instance, placement)
+            self._bind(pod, instance, shape)
+            if pod != pods[-1]:
+                placement.record(instance)
 
     def _bind_nominated(self, shape: Shape) -> None:
         """Binds the pods that have preempted to their nominated nodes, where they now fit."""
@@ -110,7 +112,8 @@ class Scheduler:
                 if pod not in cluster.pending.get(shape, ()):
                     continue
                 if placement.accepts(instance):
-                    self._bind(pod, instance, placement)
+                    self._bind(pod, instance, shape)
+                    placement.record(instance)
                 elif not self._awaits_victims(shape, instance):
                     del cluster.preempting[pod]
                     cluster.touch()
@@ -121,6 +124,8 @@ class Scheduler:
     def _placement(self, shape: Shape, ignoring: Collection[Pod] = ()) -> Placement:
         """Sets up a shape's filters. Room held for a nominated pod is closed to all but those of higher priority."""
         cluster = self._cluster
+        if not cluster.preempting and not self._daemon_pods.nominated:
+            return Placement(shape, self._book, self._snapshot, self._scoring, ())
         reserved = [
             (instance, other)
             for pod, instance in cluster.preempting.items()
@@ -129,8 +134,8 @@ class Scheduler:
         reserved += self._daemon_pods.reserved(shape.priority)
         return Placement(shape, self._book, self._snapshot, self._scoring, reserved)
 
-    def _bind(self, pod: Pod, instance: Instance, placement: Placement) -> None:
-        cluster, shape = self._cluster, placement.demands.shape
+    def _bind(self, pod: Pod, instance: Instance, shape: Shape) -> None:
+        cluster = self._cluster
         if shape.volumes:
             zoned = cluster.owners[pod].shape_in_zone(pod, instance.labels[ZONE])
             if zoned is not cluster.pods.shape_of(pod):
@@ -139,7 +144,6 @@ class Scheduler:
         if shape.priority < self._lowest_priority:
             self._lowest_priority = shape.priority
         cluster.bind(pod, instance)
-        placement.record(instance)
 
     def _give_up(self, shape: Shape, placement: Placement) -> None:
         cluster = self._cluster

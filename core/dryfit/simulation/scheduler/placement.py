@@ -33,7 +33,6 @@ class Placement:
             self.reserve(instance, other)
         self._slots = self.room.slots()
         self._ranking: Ranking | None = None
-        self._last: Instance | None = None  # got a pod, which may have filled it
 
     def reserve(self, instance: Instance, shape: Shape) -> None:
         """Holds the place of a pod that waits for its victims. It does not yet satisfy other pods' affinity."""
@@ -48,7 +47,6 @@ class Placement:
             self.topology.suppose(instance.slot, shape, count, for_spreads=not is_terminating, for_affinity=True)
 
     def choose(self) -> Instance | None:
-        self._drop_filled()
         slots = self.topology.passing(self._slots) if self.topology and len(self._slots) else self._slots
         if len(slots) <= 1:
             return self._snapshot.instance(slots.item(0)) if len(slots) else None
@@ -64,8 +62,8 @@ class Placement:
         return not self.topology or bool(len(self.topology.passing(np.array([instance.slot]))))
 
     def record(self, instance: Instance) -> None:
-        self._drop_filled()
-        self._last = instance
+        if not self.room.fits(instance):
+            self._slots = self._slots[self._slots != np.array(instance.slot)]
         if self.topology:
             self.topology.record(instance.slot)
         if self._ranking:
@@ -75,8 +73,3 @@ class Placement:
     def lacks_room(self) -> bool:
         """Whether `choose`, having failed, would have failed even without topology."""
         return not len(self._slots)
-
-    def _drop_filled(self) -> None:
-        if self._last and not self.room.fits(self._last):
-            self._slots = self._slots[self._slots != self._last.slot]
-        self._last = None

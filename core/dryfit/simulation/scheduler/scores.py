@@ -1,10 +1,8 @@
 """Which of the feasible nodes gets a pod. Each plugin gives a whole number up to 100, times its weight."""
 
 import math
-from collections.abc import Callable
-from operator import itemgetter
+from functools import cache
 from random import Random
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,13 +13,20 @@ from dryfit.simulation.scheduler.demands import Demands, Term
 from dryfit.simulation.scheduler.snapshot import Snapshot, affinity_tally, nodes_with_keys, spread_tally
 
 _BEST = 100
-_TAINT_WEIGHT = 3
-_NODE_AFFINITY_WEIGHT = 2
-_SPREAD_WEIGHT = 2
-_POD_AFFINITY_WEIGHT = 2
 _DRAWS_AT_ONCE = 2**15
 
-Amount = TypeVar("Amount", float, Floats)
+# numpy takes an array without dimensions in a third of the time that it takes a Python number.
+_PERCENT, _FULL, _HALF, _NONE = np.array(_BEST), np.array(float(_BEST)), np.array(0.5), np.array(0.0)
+_TAINT_WEIGHT = np.array(3.0)
+_NODE_AFFINITY_WEIGHT = np.array(2.0)
+_SPREAD_WEIGHT = np.array(2.0)
+_POD_AFFINITY_WEIGHT = np.array(2.0)
+
+
+@cache
+def _pod_weight(domains: int) -> Floats:
+    """In a spread, a pod weighs more, the more domains there are to choose from."""
+    return np.array(math.log(domains + 2))
 
 
 class Scoring:
@@ -49,21 +54,16 @@ class Ranking:
         self._demands = demands
         self._snapshot = snapshot
         self._scoring = scoring
-        self._assumed = snapshot.assumed_requests(demands.shape) or (0, 0)
-        self._stale_slots: list[int] = []
+        self._assumed = snapshot.assumed_requests(demands.shape) or ((0, 0) if snapshot.has_assumed else None)
         self._by_resources = np.empty(len(snapshot.joined))
-        read: Callable[[Floats | Ints], Floats] = itemgetter(slots)
-        self._by_resources[slots] = self._resource_scores(read, np.floor)
+        self._by_resources[slots] = self._resource_scores(slots)
         spreads = demands.soft_spreads
-        self._keyed = nodes_with_keys(spreads, snapshot) if spreads and not demands.spreads_by_default else None
+        is_keyed = not demands.spreads_by_default and not snapshot.has_keys(spreads)
+        self._keyed = nodes_with_keys(spreads, snapshot) if is_keyed else None
         self._spreads = [spread_tally(spread, snapshot, self._keyed) for spread in spreads]
-        self._spread_offset = sum(spread.max_skew - 1 for spread in spreads)
-        self._affinity = [affinity_tally(term, snapshot) for term in soft_affinity]
+        self._affinity = [affinity_tally(term, snapshot) for term in soft_affinity] if soft_affinity else []
 
     def best(self, slots: Ints) -> int:
-        for slot in self._stale_slots:
-            self._rescore(slot)
-        self._stale_slots.clear()
         scores = self._by_resources[slots] + self._scoring.tie_breakers(len(slots))
         if self._keyed is not None:
             keyed = self._keyed[slots]
@@ -81,46 +81,60 @@ class Ranking:
 
     def record(self, slot: int) -> None:
         """Counts a pod of this shape that was just bound."""
-        self._stale_slots.append(slot)
-
-    def _rescore(self, slot: int) -> None:
-        self._by_resources[slot] = self._resource_scores(lambda column: column.item(slot), math.floor)
-        for tally in (*self._spreads, *self._affinity):
+        self._by_resources[slot] = self._resource_score(slot)
+        for tally in self._spreads + self._affinity:
             if tally.term.counts_self:
                 tally.add(slot, 1)
 
-    def _resource_scores(self, read: Callable[[Floats | Ints], Amount], floor: Callable[[Amount], Amount]) -> Amount:
-        """NodeResourcesFit and BalancedAllocation, of one node or of many, as `read` takes them from a column."""
+    def _resource_scores(self, slots: Ints) -> Floats:
+        """NodeResourcesFit and BalancedAllocation."""
+        snapshot, demands = self._snapshot, self._demands
+        cpu, memory = snapshot.allocatable_cpu[slots], snapshot.allocatable_memory[slots]
+        cpu_left = snapshot.fleet.free[CPU][slots] - demands.cpu
+        memory_left = snapshot.fleet.free[MEMORY][slots] - demands.memory
+        cpu_percent = (cpu_left * _PERCENT).astype(np.float64) / cpu
+        memory_percent = (memory_left * _PERCENT).astype(np.float64) / memory
+        balance = np.floor(_FULL - abs(cpu_percent - memory_percent) * _HALF)
+        if self._assumed:
+            more_cpu, more_memory = (
+                snapshot.assumed[0, slots] + self._assumed[0],
+                snapshot.assumed[1, slots] + self._assumed[1],
+            )
+            cpu_percent = np.maximum(cpu_left - more_cpu, _NONE) * _FULL / cpu
+            memory_percent = np.maximum(memory_left - more_memory, _NONE) * _FULL / memory
+        if self._scoring.packs:
+            cpu_percent, memory_percent = _FULL - cpu_percent, _FULL - memory_percent
+        fit: Floats = np.floor((np.floor(cpu_percent) + np.floor(memory_percent)) * _HALF)
+        return fit + balance if demands.rules.cpu or demands.rules.memory else fit
+
+    def _resource_score(self, slot: int) -> int:
+        """The same for one node, where numpy would take ten times as long."""
         snapshot, rules = self._snapshot, self._demands.rules
-        cpu, memory = read(snapshot.allocatable[0]), read(snapshot.allocatable[1])
-        cpu_left = read(snapshot.fleet.free[CPU]) - rules.cpu
-        memory_left = read(snapshot.fleet.free[MEMORY]) - rules.memory
+        cpu, memory = snapshot.allocatable_cpu.item(slot), snapshot.allocatable_memory.item(slot)
+        cpu_left = snapshot.fleet.free_cells[CPU][slot] - rules.cpu
+        memory_left = snapshot.fleet.free_cells[MEMORY][slot] - rules.memory
         cpu_percent, memory_percent = cpu_left * _BEST / cpu, memory_left * _BEST / memory
-        balance = floor(_BEST - abs(cpu_percent - memory_percent) * 0.5)
-        if snapshot.has_assumed or any(self._assumed):
-            cpu_left = cpu_left - read(snapshot.assumed[0]) - self._assumed[0]
-            memory_left = memory_left - read(snapshot.assumed[1]) - self._assumed[1]
-            cpu_percent = (cpu_left + abs(cpu_left)) * (_BEST / 2) / cpu
-            memory_percent = (memory_left + abs(memory_left)) * (_BEST / 2) / memory
+        balance = math.floor(_BEST - abs(cpu_percent - memory_percent) * 0.5) if rules.cpu or rules.memory else 0
+        if self._assumed:
+            cpu_percent = max(cpu_left - snapshot.assumed.item(0, slot) - self._assumed[0], 0) * _BEST / cpu
+            memory_percent = max(memory_left - snapshot.assumed.item(1, slot) - self._assumed[1], 0) * _BEST / memory
         if self._scoring.packs:
             cpu_percent, memory_percent = _BEST - cpu_percent, _BEST - memory_percent
-        fit = floor((floor(cpu_percent) + floor(memory_percent)) * 0.5)
-        return fit + balance if rules.cpu or rules.memory else fit
+        return (math.floor(cpu_percent) + math.floor(memory_percent)) // 2 + balance
 
     def _spread_scores(self, slots: Ints) -> Floats:
-        """Scores nodes for topology spread. A pod weighs more, the more domains there are to choose from."""
-        crowding: Floats | int = self._spread_offset
+        crowding: Floats = self._demands.soft_spread_offset
         for tally in self._spreads:
             if tally.domains.by_host:
-                crowding = crowding + tally.counts[slots] * math.log(len(slots) + 2)
+                crowding = crowding + tally.counts[slots] * _pod_weight(len(slots))
             else:
                 codes = tally.domains.codes[slots]
-                crowding = crowding + tally.counts[codes] * math.log(np.count_nonzero(np.bincount(codes)) + 2)
+                crowding = crowding + tally.counts[codes] * _pod_weight(len(np.bincount(codes).nonzero()[0]))
         rounded = np.rint(crowding)
         least, most = _range_of(rounded)
         if not most:
-            return rounded + _SPREAD_WEIGHT * _BEST
-        return _scaled(most + least - rounded, most, _SPREAD_WEIGHT)
+            return np.full(len(slots), _SPREAD_WEIGHT * _FULL)
+        return _scaled(np.array(most + least) - rounded, most, _SPREAD_WEIGHT)
 
     def _pod_affinity_scores(self, slots: Ints) -> Floats:
         pull = np.zeros(len(slots))
@@ -148,6 +162,6 @@ def _range_of(values: Floats) -> tuple[float, float]:
     return values.item(values.argmin()), values.item(values.argmax())
 
 
-def _scaled(values: Floats, most: float, weight: int) -> Floats:
-    scaled: Floats = np.floor(values * _BEST / (most or 1)) * weight
+def _scaled(values: Floats, most: float, weight: Floats) -> Floats:
+    scaled: Floats = np.floor(values * _FULL / np.array(most or 1.0)) * weight
     return scaled

@@ -10,6 +10,7 @@ from dryfit.model.labels import HOSTNAME
 from dryfit.model.quantities import CPU, MEMORY, MIB
 from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
+from dryfit.packing.fleet import NodeTest
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.pods import Pod
@@ -22,18 +23,20 @@ _ASSUMED_REQUESTS = ((CPU, 100), (MEMORY, 200 * MIB))
 class Domains:
     """The values of one label, numbered. Nodes without the label share a number."""
 
-    __slots__ = ("_key", "_numbers", "by_host", "codes", "labelled")
+    __slots__ = ("_key", "_numbers", "by_host", "codes", "is_on_every_node", "labelled")
 
     def __init__(self, key: str, slots: int) -> None:
         self._key = key
         self._numbers: dict[str | None, int] = {}
         self.by_host = key == HOSTNAME
         self.codes: Ints = np.arange(slots) if self.by_host else np.zeros(slots, dtype=np.int64)
+        self.is_on_every_node = True  # that there has been
         self.labelled: Mask = np.zeros(slots, dtype=np.bool_)
 
     def add(self, instance: Instance) -> None:
         value = instance.labels.get(self._key)
         self.labelled[instance.slot] = value is not None
+        self.is_on_every_node &= value is not None
         if not self.by_host:
             self.codes[instance.slot] = self._numbers.setdefault(value, len(self._numbers))
 
@@ -47,7 +50,7 @@ class Snapshot:
         self.rebuild()
         cluster.node_launched.listen(self._on_launched)
         cluster.node_ready.listen(self._add)
-        cluster.node_relabelled.listen(lambda _: self._domains.clear())
+        cluster.node_relabelled.listen(self._on_relabelled)
         cluster.daemon_pods_changed.listen(self._add)
         cluster.node_closed.listen(self._on_opened_or_closed)
         cluster.node_reopened.listen(self._on_opened_or_closed)
@@ -60,7 +63,9 @@ class Snapshot:
         slots = len(self.fleet.nodes)
         self.joined: Mask = np.zeros(slots, dtype=np.bool_)
         self.schedulable: Mask = np.zeros(slots, dtype=np.bool_)
-        self.allocatable: Floats = np.ones((2, slots))  # CPU and memory
+        self.allocatable_cpu: Floats = np.ones(slots)
+        self.allocatable_memory: Floats = np.ones(slots)
+        self._suiting: dict[NodeTest, Mask] = {}
         self.assumed: Floats = np.zeros((2, slots))  # what scoring charges for the requests that pods leave out
         self.has_assumed = False
         self.soft_taints: dict[Taint, Mask] = {}
@@ -82,12 +87,25 @@ class Snapshot:
                 domains.add(instance)
         return self._domains[key]
 
+    def suiting(self, test: NodeTest) -> Mask:
+        """The schedulable nodes that pass a test. Leave it unchanged."""
+        if (suiting := self._suiting.get(test)) is None:
+            suiting = self._suiting[test] = self.fleet.passing(test) & self.schedulable
+        return suiting
+
+    def has_keys(self, spreads: Sequence[SpreadTerm]) -> bool:
+        """Whether every node has the labels of all these spreads."""
+        return all(self.domains(spread.term.key).is_on_every_node for spread in spreads)
+
     def pods(self, shapes: Sequence[Shape], *, with_terminating: bool) -> Floats:
         """How many pods of these shapes each slot holds, in a new array."""
-        columns = [self._residents_of(shape) for shape in shapes if self.fleet.hosts.get(shape)]
-        total = columns.pop().copy() if columns else np.zeros(len(self.joined))
-        for column in columns:
-            total += column
+        total = None
+        for shape in shapes:
+            if self.fleet.hosts.get(shape):
+                column = self._residents_of(shape)
+                total = column.copy() if total is None else total + column
+        if total is None:
+            total = np.zeros(len(self.joined))
         for shape in shapes if with_terminating else ():
             for slot in self._terminating[shape].values():
                 total[slot] += 1
@@ -122,7 +140,9 @@ class Snapshot:
     def _add(self, instance: Instance) -> None:
         slot = instance.slot
         self.joined[slot], self.schedulable[slot] = True, instance.is_open
-        self.allocatable[:, slot] = [max(1, instance.allocatable.get(name, 0)) for name in (CPU, MEMORY)]
+        self.allocatable_cpu[slot] = max(1, instance.allocatable.get(CPU, 0))
+        self.allocatable_memory[slot] = max(1, instance.allocatable.get(MEMORY, 0))
+        self._suiting.clear()
         self.assumed[:, slot] = 0
         pods = map(self._cluster.pods.shape_of, (*instance.residents, *instance.terminating))
         for shape in (*instance.daemons, *pods):
@@ -137,13 +157,18 @@ class Snapshot:
 
     def _on_opened_or_closed(self, instance: Instance) -> None:
         self.schedulable[instance.slot] = instance.is_open and instance.is_initialized
+        self._suiting.clear()
+
+    def _on_relabelled(self, _: Instance) -> None:
+        self._domains.clear()
+        self._suiting.clear()
 
     def _on_terminated(self, instance: Instance) -> None:
         self.joined[instance.slot] = False
 
     def _on_bound(self, _: Pod, instance: Instance, shape: Shape) -> None:
         if (column := self._residents.get(shape)) is not None:
-            column[instance.slot] += 1
+            column[instance.slot] = instance.pods[shape]
         if self._assumed.get(shape, True):
             self._charge_assumed(shape, instance.slot, 1)
 
@@ -152,7 +177,7 @@ class Snapshot:
             return
         slot = self._terminating[shape][pod] = instance.slot
         if (column := self._residents.get(shape)) is not None:
-            column[slot] -= 1
+            column[slot] = instance.pods.get(shape, 0)
             if not self.fleet.hosts[shape]:
                 del self._residents[shape]
 
@@ -208,5 +233,6 @@ def nodes_with_keys(spreads: Sequence[SpreadTerm], snapshot: Snapshot) -> Mask:
     """The nodes that count for a pod's spreads: those with the labels of them all."""
     nodes = snapshot.joined
     for spread in spreads:
-        nodes = nodes & snapshot.domains(spread.term.key).labelled
+        if not (domains := snapshot.domains(spread.term.key)).is_on_every_node:
+            nodes = nodes & domains.labelled
     return nodes
