@@ -122,7 +122,7 @@ class Preemption:
         lower = [shape for shape in cluster.pods.shapes if shape.priority < self._shape.priority]
         hopeful = placement.room.suiting()
         if all(daemon.priority >= self._shape.priority for daemon in cluster.daemons):
-            hopeful &= snapshot.pods(lower, with_terminating=True) > 0
+            hopeful = hopeful & (snapshot.pods(lower, with_terminating=True) > 0)
         nodes = [snapshot.instance(slot) for slot in hopeful.nonzero()[0].tolist()]
         first = random.randrange(len(nodes)) if nodes else 0
         self._nodes = nodes[first:] + nodes[:first]

@@ -88,9 +88,10 @@ class Snapshot:
         return self._domains[key]
 
     def suiting(self, test: NodeTest) -> Mask:
-        """The schedulable nodes that pass a test. Leave it unchanged."""
+        """The schedulable nodes that pass a test."""
         if (suiting := self._suiting.get(test)) is None:
             suiting = self._suiting[test] = self.fleet.passing(test) & self.schedulable
+            suiting.flags.writeable = False
         return suiting
 
     def has_keys(self, spreads: Sequence[SpreadTerm]) -> bool:
