@@ -40,13 +40,18 @@ class Schedule:
         self._every_s = 0 if self._cron else max(1, int(parse_duration(text.removeprefix(EVERY))))
         self._start = start.astimezone(UTC) if start.tzinfo else start.replace(tzinfo=UTC)
         self._zone = ZoneInfo(time_zone) if time_zone else UTC
+        self._last = (inf, inf)  # the time last asked about, and the answer
 
     def next_after(self, time_s: float) -> float:
         """The first time that is strictly later; infinite if there is none. `@every` counts from `time_s`."""
         if not self._cron:
             return time_s // 1 + self._every_s
-        due = self._cron.next_after(self._start + timedelta(seconds=time_s), self._zone)
-        return (due - self._start).total_seconds() if due else inf
+        asked_s, due_s = self._last
+        if not asked_s <= time_s < due_s:
+            due = self._cron.next_after(self._start + timedelta(seconds=time_s), self._zone)
+            due_s = (due - self._start).total_seconds() if due else inf
+            self._last = time_s, due_s
+        return due_s
 
     def counted_from_s(self, created_s: float) -> float:
         """The time after which a new schedule is first due, so that five fields can be due as it is created."""

@@ -42,11 +42,10 @@ Overflow = tuple[FirmRules, PodsByZone]
 class _Outlook(dict[object, Overflow | None]):
     """One shape in one state of the fleet: its overflow by count, and for a spread by the emptied node's zone too."""
 
-    __slots__ = ("counts", "domains", "firm", "roomy")
+    __slots__ = ("domains", "firm", "roomy")
 
     firm: FirmRules
     roomy: NodeSet
-    counts: dict[str, int]  # of its spread, without the pods of closed nodes
     domains: Mapping[Node, str | None] | None  # where its spread counts each node's pods
 
 
@@ -60,6 +59,7 @@ class Overflows:
         self._launchable: dict[NodeTest, dict[PoolSupply, TypeSet]] = {}
         self._closed: Collection[Node] = ()
         self._others: Mapping[Shape, int] = {}
+        self._counts: dict[Shape, dict[str, int]] = {}  # of each spread, without the pods of closed nodes
         self._outlooks: dict[Shape, _Outlook] = {}
         self.without_room: dict[Shape, FirmRules] = {}  # of the shapes looked at, those that fit on no node
 
@@ -67,29 +67,35 @@ class Overflows:
         """Whether what it has found still holds, but for changes to the nodes' room and to the topology counts."""
         return supply is self._supply and self._premises_now() == self._premises
 
-    def note_state(self, closed: Collection[Node], others: Mapping[Shape, int]) -> None:
-        """Call it after any change. The passes also plan `others`, among which are the pods of the closed nodes."""
-        self._closed, self._others, self._sets, self._outlooks = set(closed), others, self._fleet.sets(), {}
-        self.without_room = {}
+    def catch_up(
+        self, closed: Collection[Node], others: Mapping[Shape, int], watched: Collection[FirmRules]
+    ) -> set[FirmRules]:
+        """Takes in the fleet's changes, and tells which of the watched shapes may now overflow by less.
 
-    def fitting_any(self, shapes: Iterable[FirmRules], nodes: Iterable[Node]) -> list[FirmRules]:
-        """Those that may fit on one of the nodes."""
-        sets, room = self._sets, self._sets.room
-        if not (among := sets.of([node for node in nodes if node.is_open])):
-            return []
-        cpu, memory = room.cpu.at_least, room.memory.at_least
-        return [
-            firm
-            for firm in shapes
-            if (roomy := cpu[firm.rules.cpu_floor] & among)
-            and roomy & memory[firm.rules.memory_floor]
-            and sets.roomy(firm.rules, firm.test, room) & among
-        ]
-
-    def counted_among(self, shapes: Iterable[Shape]) -> list[FirmRules]:
-        """Of these shapes, those whose overflow depends on where their other pods are."""
-        known = filter(None, map(self._firm.get, shapes))
-        return [firm for firm in known if firm.zone_spread or firm.most_per_node != ANY_NUMBER]
+        The passes also plan `others`, among which are the pods of the closed nodes.
+        """
+        fleet, sets = self._fleet, self._fleet.sets()
+        for shape in self._counts.keys() & fleet.recounted:
+            del self._counts[shape]
+        fleet.recounted.update([shape for shape, _ in others.items() ^ self._others.items()])
+        known = filter(None, map(self._firm.get, fleet.recounted))
+        stale = {firm for firm in known if firm in watched and (firm.zone_spread or firm.most_per_node != ANY_NUMBER)}
+        if roomier := sets.of([node for node in fleet.roomier if node.is_open]):
+            cpu, memory = sets.room.cpu.at_least, sets.room.memory.at_least
+            stale.update(
+                [
+                    firm
+                    for firm in watched
+                    if (roomy := cpu[firm.rules.cpu_floor] & roomier)
+                    and roomy & memory[firm.rules.memory_floor]
+                    and sets.roomy(firm.rules, firm.test, sets.room) & roomier
+                ]
+            )
+        fleet.recounted.clear()
+        fleet.roomier.clear()
+        self._closed, self._others, self._sets = set(closed), others, sets
+        self._outlooks, self.without_room = {}, {}
+        return stale
 
     def of(self, node: Node, shape: Shape) -> Overflow | None:
         """None if the node's pods of the shape may fit."""
@@ -119,7 +125,8 @@ class Overflows:
         outlook.roomy = self._sets.roomy(firm.rules, firm.test, self._sets.room)
         outlook.domains = None
         if spread := firm.zone_spread:
-            outlook.counts = staying_counts(spread.group, self._supply, self._fleet, self._closed)
+            if shape not in self._counts:
+                self._counts[shape] = staying_counts(spread.group, self._supply, self._fleet, self._closed)
             outlook.domains = self._fleet.domains[spread.group.topology]
         elif not outlook.roomy & self._sets.joined:
             self.without_room[shape] = firm
@@ -130,7 +137,7 @@ class Overflows:
         if not (spread := firm.zone_spread) or outlook.domains is None:
             left = count - self._room(firm, joined, count) if joined else count
             return (firm, ((None, left),)) if left else None
-        counts, others = outlook.counts.copy(), self._others.get(firm.rules.shape, 0)
+        counts, others = self._counts[firm.rules.shape].copy(), self._others.get(firm.rules.shape, 0)
         for node in hosts:
             if (zone := outlook.domains[node]) is not None:
                 counts[zone] -= node.pods[firm.rules.shape]
@@ -153,12 +160,13 @@ class Overflows:
             position = nodes.bit_length()
             cpu, memory, pods = sets.room.free[position]
             if cpu >= rules.cpu and memory >= rules.memory:
-                if wanted - found > 1:
+                if firm.most_per_node != ANY_NUMBER:
+                    allowed = firm.most_per_node - sets.nodes[position].pods.get(rules.shape, 0)
+                    pods = 0 if allowed < 0 else allowed if allowed < pods else pods
+                if pods > 1 and wanted - found > 1:
                     pods = _most_held(rules, cpu, memory, pods)
                     for resource, amount in rules.other_requests:
                         pods = min(pods, self._fleet.free_cells[resource][sets.nodes[position].slot] // amount)
-                if firm.most_per_node != ANY_NUMBER:
-                    pods = min(pods, max(firm.most_per_node - sets.nodes[position].pods.get(rules.shape, 0), 0))
                 if (found := found + pods) >= wanted:
                     return wanted
             nodes ^= sets.bits[position]

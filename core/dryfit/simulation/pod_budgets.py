@@ -1,6 +1,6 @@
 """The status of each PodDisruptionBudget, as Kubernetes' disruption controller computes it."""
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Set
 from itertools import islice
 from typing import NamedTuple
@@ -96,9 +96,10 @@ class PodBudgets:
 
     def _compute(self, budget: TrackedBudget) -> BudgetStatus:
         cluster, most, least = self._cluster, budget.spec.max_unavailable, budget.spec.min_available
-        healthy = sum(cluster.ready[shape] for shape in budget.shapes)
-        pods: Counter[str] = Counter()
+        healthy = 0
+        pods: defaultdict[str, int] = defaultdict(int)
         for shape in budget.shapes:
+            healthy += cluster.ready[shape]
             pods[shape.workload] += cluster.existing[shape]
         for daemon in budget.daemons:
             running = sum(instance.is_initialized and daemon in instance.daemons for instance in cluster.live)
@@ -109,14 +110,19 @@ class PodBudgets:
             if budget in self.selecting(shape) and (job := journal.workloads[shape.workload].job):
                 staying = (at_s <= now_s < node.terminated_s for node, at_s in reversed(nodes.items()))
                 pods[shape.workload] += job.keeps_completed_pods and any(staying)
-        kinds = {key: (journal.workloads.get(key) or journal.daemon_sets[key]).pod_controller_kind for key in +pods}
-        unscalable = min(((key, kind) for key, kind in kinds.items() if kind in KINDS_WITHOUT_SCALE), default=None)
-        has_scale = unscalable is None and any(kinds.values())
+        scaled: list[str] = []
+        unscalable: tuple[str, str] | None = None
+        for key, count in pods.items():
+            if count and (kind := (journal.workloads.get(key) or journal.daemon_sets[key]).pod_controller_kind):
+                scaled.append(key)
+                if kind in KINDS_WITHOUT_SCALE:
+                    unscalable = min((key, kind), unscalable or (key, kind))
+        has_scale = unscalable is None and bool(scaled)
         if most is None and not (least and least.is_percent):
-            return BudgetStatus(healthy, least.value if least else 0, pods.total() if least else 0, has_scale)
+            return BudgetStatus(healthy, least.value if least else 0, sum(pods.values()) if least else 0, has_scale)
         if unscalable:
             return BudgetStatus(healthy, 0, 0, has_scale, unscalable)
-        expected = sum(cluster.desired(key) for key, kind in kinds.items() if kind)
+        expected = sum(map(cluster.desired, scaled))
         desired = least.of(expected, round_up=True) if least else 0
         if most is not None:
             desired = max(0, expected - most.of(expected, round_up=True))

@@ -45,9 +45,10 @@ class Planners:
         """What the whole cluster's planner would say. It is asked only if the nodes' own pools leave any doubt."""
         whole = self._whole
         assert whole is not None
+        self._screen.refresh(whole)
         if len(candidates) == 1:
             own = self._planner(self._linked.of(candidates[0].instance.pool))
-        elif self._screen.rules_out_together(whole, candidates):
+        elif self._screen.rules_out_together(candidates):
             return HOPELESS
         else:
             own = self._planner(frozenset().union(*{self._linked.of(each.instance.pool) for each in candidates}))

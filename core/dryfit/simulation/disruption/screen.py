@@ -7,7 +7,7 @@ stands until there may be more room for one of the shapes that it rests on, or t
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from math import inf
 
@@ -22,39 +22,37 @@ from dryfit.simulation.instances import Instance
 
 # Once so many shapes have found room, the smaller ones are likely to as well, and a pass is the quicker way to tell.
 _MOST_FITTING = 12
+_MOST_FINDINGS_PER_SLOT = 16  # those about nodes that have changed since are of no use, and pile up
 
 # One that is still possible: its pool, its zone if that is settled, its types, and the least CPU, memory and pods.
 _Replacement = tuple[PoolSupply, str | None, TypeSet, int, int, int]
+_Going = Candidate | tuple[Candidate, ...]
 
 
 class Screen:
     def __init__(self, fleet: Fleet) -> None:
         self._fleet = fleet
-        self.ruled_out: set[Candidate] = set()
-        self._resting_on: defaultdict[FirmRules, list[Candidate]] = defaultdict(list)
+        self.ruled_out: set[_Going] = set()
+        self._resting_on: defaultdict[FirmRules, list[_Going]] = defaultdict(list)
         self._overflows: Overflows | None = None
-        self._others: Mapping[Shape, int] = {}
         self._planner: CommandPlanner | None = None
-        self._refreshed_for: CommandPlanner | None = None
         self._cheaper: dict[tuple[float, bool], list[_Replacement]] = {}  # by a node's price, and whether it is spot
         self._decisive: dict[int, list[Shape]] = {}  # the shapes that last ruled out so many nodes together
 
     def refresh(self, planner: CommandPlanner) -> None:
-        """Withdraws the findings that may no longer hold in the planner's state of the whole cluster."""
-        overflows = self._overflows_for(planner)
-        if planner is self._refreshed_for:
+        """Takes up the planner's state of the whole cluster, and withdraws the findings that may no longer hold."""
+        if planner is self._planner:
             return
-        fleet, resting_on, others = self._fleet, self._resting_on, planner.others
-        fleet.recounted.update([shape for shape, _ in others.items() ^ self._others.items()])
-        for firm in (*overflows.counted_among(fleet.recounted), *overflows.fitting_any(resting_on, fleet.roomier)):
-            if firm in resting_on:
-                self.ruled_out.difference_update(resting_on.pop(firm))
-        fleet.recounted.clear()
-        fleet.roomier.clear()
-        self._refreshed_for, self._others = planner, others
+        self._planner, resting_on = planner, self._resting_on
+        if self._overflows is None or not self._overflows.is_current(planner.supply):
+            self._overflows, self._cheaper = Overflows(planner.supply, self._fleet), {}
+            self._forget()
+        elif len(self.ruled_out) > _MOST_FINDINGS_PER_SLOT * len(self._fleet.nodes):
+            self._forget()
+        for firm in self._overflows.catch_up(planner.to_schedule.closed, planner.others, resting_on):
+            self.ruled_out.difference_update(resting_on.pop(firm))
 
     def rules_out(self, candidate: Candidate) -> bool:
-        """Call `refresh` first."""
         overflows, instance, price = self._overflows, candidate.instance, (candidate.usd_per_hour, candidate.is_spot)
         assert overflows
         if (replacements := self._cheaper.get(price)) is None:
@@ -75,19 +73,23 @@ class Screen:
                 break
         return False
 
-    def rules_out_together(self, planner: CommandPlanner, candidates: Sequence[Candidate]) -> bool:
+    def rules_out_together(self, candidates: Sequence[Candidate]) -> bool:
         """Whether no one node, whatever its price, could take what is left of these nodes' pods."""
-        overflows, nodes = self._overflows_for(planner), [candidate.instance for candidate in candidates]
+        if (going := tuple(candidates)) in self.ruled_out:
+            return True
+        overflows, nodes = self._overflows, [candidate.instance for candidate in candidates]
+        assert overflows
         price = inf, all_spot(candidates)
         replacements = self._cheaper[price] if price in self._cheaper else self._cheaper_replacements(*price)
         decisive = self._decisive.get(len(nodes), [])
         overflowing, fitting = [], 0
         for overflow in overflows.of_several(nodes, chain(decisive, self._largest_first(nodes, decisive))):
             if overflow:
-                overflowing.append(overflow[0].rules.shape)
+                overflowing.append(overflow[0])
                 if not (replacements := _holding(replacements, overflow)):
-                    self._decisive[len(nodes)] = overflowing[::-1]  # so that those that made no difference drop out
-                    return True
+                    # The last comes first next time, so that those that made no difference drop out.
+                    self._decisive[len(nodes)] = [firm.rules.shape for firm in reversed(overflowing)]
+                    return self._rule_out(going, overflowing)
             elif (fitting := fitting + 1) == _MOST_FITTING:
                 break
         return False
@@ -96,21 +98,15 @@ class Screen:
         shapes = set().union(*[node.pods for node in nodes]).difference(but)
         yield from sorted(shapes, key=self._fleet.rulebook.order.__getitem__)
 
-    def _rule_out(self, candidate: Candidate, overflowing: list[FirmRules]) -> bool:
-        self.ruled_out.add(candidate)
+    def _rule_out(self, going: _Going, overflowing: list[FirmRules]) -> bool:
+        self.ruled_out.add(going)
         for firm in overflowing:
-            self._resting_on[firm].append(candidate)
+            self._resting_on[firm].append(going)
         return True
 
-    def _overflows_for(self, planner: CommandPlanner) -> Overflows:
-        if self._overflows is None or planner is not self._planner:
-            if self._overflows is None or not self._overflows.is_current(planner.supply):
-                self._overflows, self._cheaper = Overflows(planner.supply, self._fleet), {}
-                self._resting_on.clear()
-                self.ruled_out.clear()
-            self._overflows.note_state(planner.to_schedule.closed, planner.others)
-            self._planner = planner
-        return self._overflows
+    def _forget(self) -> None:
+        self._resting_on.clear()
+        self.ruled_out.clear()
 
     def _cheaper_replacements(self, ceiling_usd_per_hour: float, is_spot: bool) -> list[_Replacement]:
         assert self._planner

@@ -1,5 +1,6 @@
 """Sorting nodes by the methods that may take them, and ranking those in use."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import inf
@@ -12,6 +13,8 @@ from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption.candidates import Candidate, Candidates
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.protection import Protection
+
+_NO_DECAY = np.array(0.0)
 
 
 @dataclass(slots=True)
@@ -108,28 +111,30 @@ class IncrementalSurveyor(Surveyor):
         super().__init__(cluster, protection, candidates)
         self._unusual: set[Instance] = set()  # judged in full every time
         self._with_budgets: dict[int, Candidate] = {}  # by slot: usual ones whose pods a PodDisruptionBudget selects
-        self._pool_numbers: dict[str, int] = {}
         self._listed: Ints = np.zeros(0, dtype=np.int64)  # the slots of the last survey's nodes in use, oldest first
         self._last_ranking: tuple[Floats, Floats, Ints] = np.zeros(0), np.zeros(0), self._listed
         self._by_age = self._listed  # the slots
         slots = len(cluster.fleet.nodes)
         self._due_s = np.full(slots, inf)  # when a node that is too recent or nominated no longer is
+        self._first_due_s = inf
         self._is_usual = np.zeros(slots, dtype=np.bool_)  # in use, unless a PodDisruptionBudget is exhausted
         self._by_slot = np.full(slots, None)
-        self._pools = np.zeros(slots, dtype=np.int64)
+        self._pools = np.full(slots, "", dtype=object)
         self._costs, self._decays_per_s, self._launched_s = np.zeros(slots), np.zeros(slots), np.zeros(slots)
         cluster.node_launched.listen(self._on_launched)
 
     def survey_all(self) -> Survey:
         cluster = self._cluster
         changed, nodes = cluster.changed_nodes, cluster.fleet.nodes
-        for slot in (self._due_s <= cluster.clock.now_s).nonzero()[0].tolist():
-            if isinstance(instance := nodes[slot], Instance):
-                changed.add(instance)
-        self._review(changed)
-        changed.clear()
+        if self._first_due_s <= cluster.clock.now_s:
+            due = map(nodes.__getitem__, (self._due_s <= cluster.clock.now_s).nonzero()[0].tolist())
+            changed.update(each for each in due if isinstance(each, Instance))
+        if changed:
+            self._review(changed)
+            changed.clear()
+            self._first_due_s = self._due_s.item(self._due_s.argmin())
         survey = self.survey(sorted(self._unusual, key=attrgetter("number"))) if self._unusual else Survey()
-        survey.next_change_s = min(survey.next_change_s, self._due_s.item(self._due_s.argmin()))
+        survey.next_change_s = min(survey.next_change_s, self._first_due_s)
         self._in_use, survey.in_use = survey.in_use, []
         listed = self._is_usual.copy()
         if self._with_budgets and (exhausted := self._protection.budgets.exhausted()):
@@ -152,17 +157,18 @@ class IncrementalSurveyor(Surveyor):
         costs = self._costs[listed] - decays_per_s * (self._cluster.clock.now_s - self._launched_s[listed])
         order = costs.argsort(kind="stable")
         self._last_ranking, slots = (costs, decays_per_s, order), listed[order]
-        pools = self._pools[slots]
-        by_pool = [((pools == number).nonzero()[0].tolist(), name) for name, number in self._pool_numbers.items()]
-        return Ranked(self._by_slot[slots].tolist(), {name: ranks for ranks, name in sorted(by_pool) if ranks})
+        ranks_by_pool: defaultdict[str, list[int]] = defaultdict(list)
+        for rank, pool in enumerate(self._pools[slots].tolist()):
+            ranks_by_pool[pool].append(rank)
+        return Ranked(self._by_slot[slots].tolist(), ranks_by_pool)
 
     def next_reordering_s(self) -> float:
         costs, decays_per_s, order = self._last_ranking
         costs, decays_per_s = costs[order], decays_per_s[order]
         closing = decays_per_s[1:] - decays_per_s[:-1]
-        is_closing = closing > 0
+        is_closing = (closing > _NO_DECAY).nonzero()[0]
         waits_s = (costs[1:] - costs[:-1])[is_closing] / closing[is_closing]
-        return self._cluster.clock.now_s + float(waits_s.min(initial=inf))
+        return self._cluster.clock.now_s + (waits_s.item(waits_s.argmin()) if len(waits_s) else inf)
 
     def _may_be_held_by_pods(self, candidate: Candidate) -> bool:
         return candidate.budgets is None or not candidate.budgets.isdisjoint(self._protection.budgets.exhausted())
@@ -205,7 +211,7 @@ class IncrementalSurveyor(Surveyor):
         if instance.slot >= len(self._due_s):
             self._grow()
         self._launched_s[instance.slot] = instance.launched_s
-        self._pools[instance.slot] = self._pool_numbers.setdefault(instance.pool, len(self._pool_numbers))
+        self._pools[instance.slot] = instance.pool
         self._by_age = np.append(self._by_age[self._by_age != instance.slot], instance.slot)
 
     def _grow(self) -> None:

@@ -18,7 +18,7 @@ class CronJob(Controller):
         super().__init__(manager, key, workload)
         self._revision = Revision(manager, key, workload)
         self._runs: dict[Job, None] = {}
-        schedule = self._schedule()
+        self._schedule = schedule = self._read_schedule()
         # Its status.lastScheduleTime, or its creation.
         self._last_s = schedule.counted_from_s(self.cluster.clock.now_s) if schedule else self.cluster.clock.now_s
         self.wake()
@@ -46,12 +46,13 @@ class CronJob(Controller):
         if workload.template != self.workload.template:
             self._revision = Revision(self.manager, self.key, workload)
         self.workload = workload
+        self._schedule = self._read_schedule()
         self.wake()
 
     def sync(self) -> list[Order]:
         """The latest time that was missed, while suspended or under Forbid, is made up for within its deadline."""
         now_s, spec = self.cluster.clock.now_s, self._spec
-        if spec.suspended or (self._runs and spec.concurrency_policy == "Forbid") or not (schedule := self._schedule()):
+        if spec.suspended or (self._runs and spec.concurrency_policy == "Forbid") or not (schedule := self._schedule):
             return []
         earliest_s = self._last_s
         if spec.starting_deadline_s is not None:
@@ -77,7 +78,7 @@ class CronJob(Controller):
         del self._runs[run]
         self.wake()
 
-    def _schedule(self) -> Schedule | None:
+    def _read_schedule(self) -> Schedule | None:
         spec = self._spec
         return Schedule(spec.schedule, self.cluster.settings.start, spec.time_zone) if spec.schedule else None
 

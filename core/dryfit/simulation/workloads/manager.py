@@ -48,6 +48,7 @@ class Manager:
         self.gate = Gate(cluster.scenario)
         self.volumes = Volumes(cluster)
         self.policy_changes = 0
+        self.job_run_s = {job.workload: job.run_s for job in reversed(cluster.settings.jobs)}  # the first stated wins
         self._alarm = Alarm(cluster.clock, Turn.WORKLOADS, self._run)
         self._awake: dict[Worker, None] = {}
         # By namespace and workload, those that wait to hear of room. A CronJob has one for each of its Jobs.
