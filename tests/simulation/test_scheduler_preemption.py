@@ -40,6 +40,15 @@ def test_the_room_is_reserved_while_the_victims_end(rig):
     assert rig.where(web) == {"a": 1}
 
 
+def test_looking_for_victims_hides_no_node_from_the_next_pod(rig):
+    rig.node("b")
+    rig.place("low", cpu=1, priority=-1, on="a")
+    rig.place("web", cpu=3, on="a")
+    huge, small = rig.create(rig.shape("huge", cpu=5, priority=5)), rig.create(rig.shape("small", cpu=2, priority=-1))
+    rig.settle()
+    assert (rig.where(huge), rig.where(small)) == ({None: 1}, {"b": 1})
+
+
 def test_one_large_victim_makes_room_for_several(rig):
     rig.node("b")
     placeholders = rig.place("placeholder", 2, cpu=4, priority=-1)

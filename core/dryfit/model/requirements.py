@@ -121,6 +121,8 @@ class Requirements:
 
     @staticmethod
     def of(expressions: Iterable[Expression] = (), labels: Mapping[str, str] | None = None) -> "Requirements":
+        if not expressions and not labels:
+            return _NONE
         pairs = [(expression.key, Requirement.of(expression)) for expression in expressions]
         pairs += [(key, Requirement(frozenset([value]))) for key, value in (labels or {}).items()]
         return Requirements(_merged({}, ((stable_key(key), requirement) for key, requirement in pairs)))
@@ -173,3 +175,6 @@ def _merged(by_key: dict[str, Requirement], pairs: Iterable[tuple[str, Requireme
     for key, requirement in pairs:
         by_key[key] = by_key[key].intersection(requirement) if key in by_key else requirement
     return by_key
+
+
+_NONE = Requirements({})

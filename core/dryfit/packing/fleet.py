@@ -219,7 +219,7 @@ class Fleet:
     def passing(self, test: NodeTest) -> Mask:
         """Which slots pass the test. What it says of a vacant slot means nothing."""
         if len(test.passing) < len(self.nodes):
-            test.passing = np.pad(test.passing, (0, len(self.nodes) - len(test.passing)))
+            test.passing = np.append(test.passing, np.zeros(len(self.nodes) - len(test.passing), dtype=np.bool_))
         if test.nodes_seen < len(self._arrivals):
             for node in self._arrivals[test.nodes_seen :]:
                 if self.nodes[node.slot] is node:

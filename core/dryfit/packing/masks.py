@@ -1,12 +1,17 @@
 """Sets of instance types as Python integers, a bit for each type: one AND takes a twentieth of numpy's time."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
+from functools import lru_cache
+from itertools import accumulate
+from operator import or_
 
 import numpy as np
 
 from dryfit.catalog.columns import Ints, Mask
 
 TypeSet = int
+_COLUMNS_KEPT = 128
 
 
 def to_set(mask: Mask) -> TypeSet:
@@ -24,12 +29,18 @@ def from_indices(indices: Ints) -> TypeSet:
     return to_set(mask)
 
 
-def sets_by_value(values: Ints) -> dict[int, TypeSet]:
+def sets_by_value(values: Ints) -> Mapping[int, TypeSet]:
     """The types that have each value, in ascending order of value."""
-    sets: dict[int, TypeSet] = {}
-    for position, value in enumerate(values.tolist()):
-        sets[value] = sets.get(value, 0) | 1 << position
-    return dict(sorted(sets.items()))
+    return _sets_by_value(values.astype(np.int64).tobytes())
+
+
+# Every simulation, and every what-if, asks about the same few columns.
+@lru_cache(maxsize=_COLUMNS_KEPT)
+def _sets_by_value(column: bytes) -> Mapping[int, TypeSet]:
+    values = np.frombuffer(column, dtype=np.int64)
+    distinct = sorted(set(values.tolist()))
+    rows = np.packbits(np.array(distinct)[:, None] == values, axis=1, bitorder="little")
+    return {value: int.from_bytes(row, "little") for value, row in zip(distinct, map(bytes, rows), strict=True)}
 
 
 class TypesByAmount:
@@ -40,9 +51,7 @@ class TypesByAmount:
     def __init__(self, amounts: Ints) -> None:
         by_amount = sets_by_value(amounts)
         self.amounts = list(by_amount)
-        self.sets = [*by_amount.values(), 0]
-        for position in reversed(range(len(self.amounts))):
-            self.sets[position] |= self.sets[position + 1]
+        self.sets = list(accumulate(reversed(list(by_amount.values())), or_, initial=0))[::-1]
 
     def at_least(self, amount: int) -> TypeSet:
         return self.sets[bisect_left(self.amounts, amount)]

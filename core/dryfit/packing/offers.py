@@ -49,11 +49,13 @@ class Selection:
 
     def cheaper_than(self, usd_per_hour: float, *, no_spot: bool) -> TypeSet:
         if (usd_per_hour, no_spot) not in self._below:
-            prices = (
-                _lowest(np.delete(self.cheapest_by_capacity_type, SPOT_INDEX, axis=1)) if no_spot else self.cheapest
-            )
+            prices = self._cheapest_but_spot if no_spot else self.cheapest
             self._below[usd_per_hour, no_spot] = to_set(prices < usd_per_hour)
         return self._below[usd_per_hour, no_spot]
+
+    @cached_property
+    def _cheapest_but_spot(self) -> Floats:
+        return _lowest(np.delete(self.cheapest_by_capacity_type, SPOT_INDEX, axis=1))
 
 
 def _lowest(prices: Floats) -> Floats:

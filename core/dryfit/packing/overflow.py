@@ -20,7 +20,6 @@ from dryfit.packing.rules import ANY_NUMBER, Constraint, LoneRules, PodRules, re
 from dryfit.packing.supply import PoolSupply, Supply
 from dryfit.packing.topology import staying_counts
 
-
 # The fewest pods that a single new node must take, for each zone that it could be in. None stands for any zone.
 PodsByZone = Sequence[tuple[str | None, int]]
 

@@ -91,7 +91,7 @@ _FLOOR_BITS = 4
 
 
 def _floor(amount: int) -> int:
-    """Rounds down by less than an eighth, so that thousands of requests come to a few amounts that nodes are listed by."""
+    """Rounds down by less than an eighth, so that nodes are listed by a few amounts and not by every request."""
     dropped_bits = max(amount.bit_length() - _FLOOR_BITS, 0)
     return amount >> dropped_bits << dropped_bits
 
@@ -166,7 +166,10 @@ class PodRules:
                 inverse = groups.group(self._affinity_spec(Cause.ANTI_AFFINITY, term)._replace(is_inverse=True))
                 if inverse not in self.membership.counted_in:
                     groups.count_in(inverse, shape)
-        self._attempts = tuple(map(self._attempt, relaxations(shape.template, respect_preferences=respect_preferences)))
+        *firmer, last = relaxations(shape.template, respect_preferences=respect_preferences)
+        attempts = list(map(self._attempt, firmer))
+        # The last differs from the one before only in what it tolerates.
+        self._attempts = (*attempts, replace(attempts[-1], tolerations=last.tolerations, dropped=last.dropped))
         wanted = [each for a in self._attempts for each in (a.requirements, *a.volume_alternatives)]
         self.keys_used = {key for each in wanted for key in each.by_key}  # the labels that can narrow a NodeClaim
         self.keys_used.update(constraint.group.key for attempt in self._attempts for constraint in attempt.constraints)

@@ -1,6 +1,6 @@
 """What Karpenter believes it can launch: the pools, in the order in which it tries them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property, reduce
 from operator import or_

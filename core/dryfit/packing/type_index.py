@@ -34,11 +34,6 @@ class TypeIndex:
         """The same types with other amounts, sharing what is known of their labels."""
         index = copy(self)
         index._set_sizes(sizes)
-        for kept, own, before, after in (
-            (index._allocatable, self._allocatable, self.sizes.allocatable, sizes.allocatable),
-            (index._capacity, self._capacity, self.sizes.capacity, sizes.capacity),
-        ):
-            kept.update((name, each) for name, each in own.items() if before.get(name) is after.get(name))
         return index
 
     def allocatable(self, resource: str) -> TypesByAmount:

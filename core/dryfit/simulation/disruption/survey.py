@@ -10,7 +10,7 @@ import numpy as np
 
 from dryfit.catalog.columns import Floats, Ints
 from dryfit.simulation.cluster import Cluster
-from dryfit.simulation.disruption.candidates import Candidate, Candidates
+from dryfit.simulation.disruption.candidates import Block, Candidate, Candidates
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.protection import Protection
 
@@ -115,7 +115,7 @@ class IncrementalSurveyor(Surveyor):
         self._last_ranking: tuple[Floats, Floats, Ints] = np.zeros(0), np.zeros(0), self._listed
         self._by_age = self._listed  # the slots
         slots = len(cluster.fleet.nodes)
-        self._due_s = np.full(slots, inf)  # when a node that is too recent or nominated no longer is
+        self._due_s = np.full(slots, inf)  # when a node stops being too recent, nominated, or held by do-not-disrupt
         self._first_due_s = inf
         self._is_usual = np.zeros(slots, dtype=np.bool_)  # in use, unless a PodDisruptionBudget is exhausted
         self._by_slot = np.full(slots, None)
@@ -185,14 +185,17 @@ class IncrementalSurveyor(Surveyor):
             self._with_budgets.pop(slot, None)
             if nodes[slot] is None:
                 continue
-            if now_s < (from_s := candidates.consolidatable_s(instance)) < inf and instance.drifted_s == inf:
+            if instance.drifted_s < inf:
+                self._unusual.add(instance)
+            elif now_s < (from_s := candidates.consolidatable_s(instance)) < inf:
                 due_s[slot] = from_s
             elif blocker := candidates.node_blocker(instance):
                 due_s[slot] = blocker.until_s
-            elif (
-                (candidate := candidates.of(instance)).budgets is None or instance.drifted_s < inf or not instance.pods
-            ):
-                self._unusual.add(instance)
+            elif (candidate := candidates.of(instance)).budgets is None or not instance.pods:
+                if (blocker := candidates.pod_blocker(candidate)) and blocker.block is Block.DO_NOT_DISRUPT:
+                    due_s[slot] = blocker.until_s
+                else:
+                    self._unusual.add(instance)
             elif candidate.may_be_underutilized:
                 is_usual[slot] = True
                 self._write(candidate)

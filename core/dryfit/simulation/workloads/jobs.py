@@ -29,7 +29,7 @@ class Job(Controller):
         super().__init__(manager, key, workload)
         self.is_watching = True
         self._pods = PodSet(self, revision or Revision(manager, key, workload))
-        self._run_s = manager.job_run_s[key] if key in manager.job_run_s else workload.assumed_run_s
+        self._run_s = manager.job_run_s.get(key, workload.assumed_run_s)
         self._ended = ended
         self._started_s = inf
         self._succeeded = 0
