@@ -97,6 +97,14 @@ def test_a_newer_dump_keeps_the_users_scenario_and_not_an_examples(workspace):
     assert (loads(workspace.text).settings.seed, exported(workspace)) == (7, [])
 
 
+def test_a_cluster_pasted_over_the_example_is_not_parsed_by_the_server(workspace, monkeypatch):
+    parsed = []
+    monkeypatch.setattr(opening, "objects_in", lambda text: parsed.append(text) or objects_in(text))
+    type_text(workspace, SHOP)
+    assert (workspace.start.name, workspace.text) == (opening.PASTED, SHOP)
+    assert SHOP not in parsed
+
+
 def test_a_dump_after_a_broken_paste_does_not_take_the_examples_scenario(workspace):
     type_text(workspace, OTHER + "kind: [", has_errors=True)
     opening.open_dump(workspace, upload("monday.yaml", SHOP), loads)

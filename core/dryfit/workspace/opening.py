@@ -155,8 +155,11 @@ def _is_other_cluster(workspace: Workspace, before: str, typed: str) -> bool:
     """A paste replaces most of the text and most of its objects. It may share a few, such as a default NodePool."""
     if not before.strip():
         return True
-    if workspace.start.is_example and not is_edit_of(before, typed) and not _identities(typed):
-        return True  # pasted over the example, with a syntax error
+    if workspace.start.is_example and not is_edit_of(before, typed):
+        # Pasted over the example: without most of its objects, which spares parsing it, or with a syntax error.
+        is_named = [name in typed for name in _names(before)]
+        if 2 * sum(is_named) < len(is_named) or not _identities(typed):
+            return True
     last_good = workspace.last_good_text
     head = _shared_chars(before, typed)
     tail = _shared_chars(before[head:][::-1], typed[head:][::-1])
@@ -177,6 +180,13 @@ def _identities(text: str) -> set[object]:
         return {identity(body) for body in objects_in(text)}
     except InputError:
         return set()
+
+
+def _names(text: str) -> list[str]:
+    try:
+        return [str(mapping_at(body, "metadata").get("name", "")) for body in objects_in(text)]
+    except InputError:
+        return []
 
 
 def _settings(text: str) -> dict[str, Any]:
