@@ -10,6 +10,10 @@ def identify(*, catalog, **_):
     return os.getpid(), id(catalog), catalog
 
 
+def first_workload(scenario, **_):
+    return scenario, scenario.workloads[0]
+
+
 def until_cancelled(*, progress, cancelled, **_):
     while not cancelled():
         progress(0.25)

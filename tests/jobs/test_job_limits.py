@@ -29,6 +29,19 @@ def test_an_urgent_job_goes_ahead_of_earlier_ones():
     assert [queue.take(worker) for worker in range(2)] == [urgent, early]
 
 
+def test_a_worker_is_kept_for_urgent_jobs():
+    queue = FairQueue(2, Limits(quick_s=-1), kept_for_urgent=1)
+    first, second = put(queue, "a"), put(queue, "b")
+    assert queue.take(0) is first
+    assert queue.must_be_preempted(first)
+    queue.put(urgent := QueuedJob(Job(), b"", "a", is_urgent=True))
+    assert queue.take(1) is urgent
+    for ended in (first, urgent):
+        ended.job.future.set_result(None)
+        queue.leave(ended)
+    assert queue.take(0) is second
+
+
 def test_only_another_owners_newer_job_lowers_a_long_ones_priority():
     queue = FairQueue(3, Limits())
     long, own = put(queue, "a"), put(queue, "a")
@@ -40,12 +53,18 @@ def test_only_another_owners_newer_job_lowers_a_long_ones_priority():
     assert [queue.slows_newer_job(each) for each in (long, own, other)] == [True, False, False]
 
 
-@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 9, reason="needs a priority that can be lowered by 10")
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 2, reason="needs a priority that can be lowered by 17")
 def test_a_lowered_priority_ends_with_its_job(monkeypatch):
     monkeypatch.setattr(FairQueue, "slows_newer_job", lambda _, queued: queued.owner == "long" and queued.cpu_s > 0)
     with closing(ProcessPool(CATALOG, workers=1)) as pool:
-        assert pool.submit(niceness, os.nice(0) + 1, owner="long").result() == os.nice(0) + 10
+        assert pool.submit(niceness, os.nice(0) + 1, owner="long").result() == os.nice(0) + 17
         assert pool.submit(niceness, os.nice(0), owner="next").result() == os.nice(0)
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 12, reason="needs a priority that can be lowered by 7")
+def test_a_job_that_is_not_urgent_runs_at_a_lower_priority():
+    with closing(ProcessPool(CATALOG, workers=1, urgent=[identify])) as pool:
+        assert pool.submit(niceness, os.nice(0) + 1).result() == os.nice(0) + 7
 
 
 def test_a_full_queue_refuses_the_newcomer_alone_and_cancelling_makes_room():

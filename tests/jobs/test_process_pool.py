@@ -3,9 +3,11 @@ from types import SimpleNamespace
 
 import pytest
 
+import dryfit
 from dryfit.jobs import JobError, ProcessPool, SharedJobs
+from dryfit.manifests.examples import examples
 from dryfit.model.problems import InputError, Problem
-from tests.jobs.sample_jobs import deaf, die, identify, throw, unpicklable, until_cancelled
+from tests.jobs.sample_jobs import deaf, die, first_workload, identify, throw, unpicklable, until_cancelled
 
 CATALOG = SimpleNamespace(names=["m5.large"])
 
@@ -27,6 +29,13 @@ def test_a_worker_keeps_its_catalog_and_does_not_send_it_back(pool):
     answers = [pool.submit(identify).result() for _ in range(5)]
     assert len({answer[:2] for answer in answers}) <= 2
     assert all(answer[2] is CATALOG for answer in answers)
+
+
+def test_a_result_refers_to_the_callers_scenario_and_does_not_copy_it(pool):
+    scenario = dryfit.loads(examples()[0].text)
+    returned, workload = pool.submit(first_workload, scenario).result()
+    assert returned is scenario
+    assert workload is scenario.workloads[0]
 
 
 def test_jobs_beyond_the_bound_wait_and_cancelled_ones_keep_their_partial_result(pool):

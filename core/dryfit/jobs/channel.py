@@ -5,8 +5,11 @@ import copyreg
 import io
 import pickle
 import threading
+from collections.abc import Sequence
 from enum import Enum, auto
 from typing import IO, Any
+
+from dryfit.model.scenario import Scenario
 
 _LENGTH_BYTES = 8
 
@@ -53,27 +56,42 @@ class Channel:
         return data
 
 
-class _Catalog:
-    """Stands in a pickle for the catalog that both ends hold."""
+class _Held:
+    """Stands in a pickle for an object that both ends hold."""
 
 
-def pack(value: object, catalog: object) -> bytes:
-    """A pickle that refers to the catalog and does not hold it."""
+def pack(value: object, catalog: object, arguments: Sequence[object] = ()) -> bytes:
+    """A pickle that refers to the catalog and does not hold it, nor the scenarios among a job's arguments."""
+    held = _held(catalog, arguments)
+    positions = {id(each): position for position, each in enumerate(held)}
 
     def reduce(other: object) -> Any:
-        return (_Catalog, ()) if other is catalog else other.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
+        position = positions.get(id(other))
+        return other.__reduce_ex__(pickle.HIGHEST_PROTOCOL) if position is None else (_Held, (position,))
 
     out = io.BytesIO()
     pickler = pickle.Pickler(out, pickle.HIGHEST_PROTOCOL)
-    pickler.dispatch_table = {**copyreg.dispatch_table, type(catalog): reduce}
+    pickler.dispatch_table = {**copyreg.dispatch_table, **dict.fromkeys(map(type, held), reduce)}
     pickler.dump(value)
     return out.getvalue()
 
 
-def unpack(data: bytes, catalog: object) -> Any:
+def unpack(data: bytes, catalog: object, arguments: Sequence[object] = ()) -> Any:
+    held = _held(catalog, arguments)
+
     class Unpickler(pickle.Unpickler):
         def find_class(self, module: str, name: str) -> Any:
             found = super().find_class(module, name)
-            return (lambda: catalog) if found is _Catalog else found
+            return held.__getitem__ if found is _Held else found
 
     return Unpickler(io.BytesIO(data)).load()
+
+
+def _held(catalog: object, arguments: Sequence[object]) -> list[object]:
+    """A result refers to much of its scenario, which is most of what there would be to read and to keep."""
+    held = [catalog]
+    for scenario in arguments:
+        if isinstance(scenario, Scenario):
+            held += scenario, scenario.settings, scenario.running, *scenario.manifests, *scenario.workloads
+            held += *scenario.autoscalers, *scenario.disruption_budgets
+    return held

@@ -1,8 +1,9 @@
 """Which job gets the next free worker.
 
-The owner with the fewest running jobs goes first, and then a job that holds up a page. When long jobs hold every
-worker and somebody else waits, the youngest is preempted and starts again later, which loses only time because a job is
-a pure function. A job is preempted at most once, and preempted jobs never hold the last worker.
+The owner with the fewest running jobs goes first, and then an urgent job, which holds up a page. Some workers can be
+kept for those. When long jobs hold the workers and somebody else waits, the youngest is preempted and starts again
+later, which loses only time because a job is a pure function. A job is preempted at most once, and preempted jobs never
+hold the last worker that any job may use.
 """
 
 import threading
@@ -22,6 +23,7 @@ class QueuedJob:
     call: bytes
     owner: Hashable
     is_urgent: bool = False
+    arguments: tuple[object, ...] = ()
     started_s: float = 0.0
     cpu_s: float = 0.0
     was_preempted: bool = False
@@ -32,8 +34,9 @@ class QueuedJob:
 
 
 class FairQueue:
-    def __init__(self, workers: int, limits: Limits) -> None:
+    def __init__(self, workers: int, limits: Limits, kept_for_urgent: int = 0) -> None:
         self._workers, self._limits = workers, limits
+        self._workers_for_any = workers - kept_for_urgent
         self._waiting: list[QueuedJob] = []
         self._running: list[QueuedJob] = []
         self._free_workers: set[int] = set()
@@ -88,10 +91,12 @@ class FairQueue:
             self._drop_cancelled()
             movable = [other for other in self._running if not other.was_preempted]
             return (
-                len(self._running) == self._workers
-                and movable[-1:] == [queued]
+                movable[-1:] == [queued]
                 and all(other.was_preempted or other.elapsed_s > self._limits.quick_s for other in self._running)
-                and any(not other.was_preempted and other.owner != queued.owner for other in self._waiting)
+                and any(
+                    not other.was_preempted and other.owner != queued.owner and not self._has_room_for(other)
+                    for other in self._waiting
+                )
             )
 
     def leave(self, queued: QueuedJob) -> None:
@@ -115,9 +120,21 @@ class FairQueue:
 
     def _next(self) -> QueuedJob | None:
         held = Counter(queued.owner for queued in self._running)
-        has_room_for_long = sum(queued.was_preempted for queued in self._running) < max(self._workers - 1, 1)
-        ready = [queued for queued in self._waiting if has_room_for_long or not queued.was_preempted]
+        has_room_for_long = sum(queued.was_preempted for queued in self._running) < max(self._workers_for_any - 1, 1)
+        ready = [
+            queued
+            for queued in self._waiting
+            if self._has_room_for(queued) and (has_room_for_long or not queued.was_preempted)
+        ]
         return min(ready, key=lambda each: (held[each.owner], each.was_preempted, not each.is_urgent), default=None)
+
+    def _has_room_for(self, queued: QueuedJob) -> bool:
+        """An urgent job that has turned out to be long counts as any other."""
+        if len(self._running) == self._workers:
+            return False
+        long_s = self._limits.full_priority_cpu_s
+        others = sum(not each.is_urgent or each.cpu_s > long_s for each in self._running)
+        return (queued.is_urgent and not queued.was_preempted) or others < self._workers_for_any
 
     def _drop_cancelled(self) -> None:
         for queued in [queued for queued in self._waiting if queued.job.is_cancelled]:

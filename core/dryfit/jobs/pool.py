@@ -21,6 +21,10 @@ from dryfit.jobs.jobs import Job, JobError, T
 from dryfit.jobs.limits import Limits
 
 _WATCH_EVERY_S = 0.05
+# Where the cores are short, the server and the jobs that hold up a page come first, and then the other short jobs.
+_NICENESS_OF_BACKGROUND_JOBS = 7
+_NICENESS_OF_LONG_JOBS = 17
+_FEWEST_TO_KEEP_ONE = 4  # workers, for one of them to be kept for urgent jobs
 # The whole library is imported at the start, so that the first job does not wait for it.
 _COMMAND = (sys.executable, "-P", "-c", "from dryfit import *; from dryfit.jobs.worker import main; main()")
 
@@ -51,9 +55,11 @@ class WorkerProcess:
         except EOFError:
             raise JobError(f"A worker process could not start ({self.end()}).") from None
 
-    def run(self, job: Job[Any], call: bytes, cancel_grace_s: float) -> bytes:
+    def run(self, job: Job[Any], call: bytes, cancel_grace_s: float, niceness: int = 0) -> bytes:
         self._job, job.progress = job, 0.0
         self._channel.send(Kind.RUN, call)
+        if niceness:
+            self.lower_priority(job, niceness)
         job.when_cancelled(lambda cancelled: self._stop(cancelled, cancel_grace_s))
         try:
             while (message := self._channel.receive())[0] is Kind.PROGRESS:
@@ -90,11 +96,11 @@ class WorkerProcess:
             return 0.0
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
-    def lower_priority(self, job: Job[Any]) -> None:
+    def lower_priority(self, job: Job[Any], niceness: int) -> None:
         """For the rest of `job`, if it still runs."""
         with self._job_lock:
             if self._job is job:
-                self._channel.send(Kind.LOWER_PRIORITY)
+                self._channel.send(Kind.LOWER_PRIORITY, niceness)
 
     def abort(self, job: Job[Any], reason: Exception | None = None) -> None:
         """Kills the process if it still runs `job`."""
@@ -123,7 +129,7 @@ class ProcessPool:
     """An `Executor`. Its workers start at once, in the background, get the catalog once, and import `preload`.
 
     A cancelled job that has not returned after `cancel_grace_s` loses its worker, which is replaced. So does a job
-    that passes a limit. Calls of the functions in `urgent` go ahead of others in the queue.
+    that passes a limit. Calls of the functions in `urgent` go ahead of others, in the queue and for the cores.
     """
 
     def __init__(
@@ -141,7 +147,9 @@ class ProcessPool:
         self._urgent = urgent
         self._cancel_grace_s = cancel_grace_s
         self._limits = limits or Limits()
-        self._queue = FairQueue(workers, self._limits)
+        self._queue = FairQueue(
+            workers, self._limits, kept_for_urgent=int(bool(urgent) and workers >= _FEWEST_TO_KEEP_ONE)
+        )
         self._starting = threading.Lock()
         self._is_closed = False
         self._workers: list[WorkerProcess | None] = [None] * workers
@@ -151,7 +159,8 @@ class ProcessPool:
 
     def submit(self, function: Callable[..., T], *args: object, owner: Hashable = None) -> Job[T]:
         job: Job[T] = Job()
-        self._queue.put(QueuedJob(job, pack((function, args), self._catalog), owner, function in self._urgent))
+        call = pack((function, args), self._catalog)
+        self._queue.put(QueuedJob(job, call, owner, function in self._urgent, args))
         return job
 
     def close(self) -> None:
@@ -175,7 +184,8 @@ class ProcessPool:
         if (queued := self._queue.take(slot)) is None:
             return False
         try:
-            queued.job.future.set_result(unpack(self._run(queued, self._live_worker(slot)), self._catalog))
+            returned = self._run(queued, self._live_worker(slot))
+            queued.job.future.set_result(unpack(returned, self._catalog, queued.arguments))
         except _Preempted:
             pass
         except Exception as error:
@@ -191,7 +201,7 @@ class ProcessPool:
             while not has_ended.wait(_WATCH_EVERY_S):
                 queued.cpu_s = worker.cpu_s() - earlier_cpu_s
                 if not has_low_priority and (has_low_priority := self._queue.slows_newer_job(queued)):
-                    worker.lower_priority(queued.job)
+                    worker.lower_priority(queued.job, _NICENESS_OF_LONG_JOBS)
                 if breach := self._limits.breach(queued.elapsed_s, worker.resident_bytes()):
                     return worker.abort(queued.job, breach)
                 if self._queue.must_be_preempted(queued):
@@ -200,7 +210,8 @@ class ProcessPool:
 
         threading.Thread(target=watch, daemon=True).start()
         try:
-            return worker.run(queued.job, queued.call, self._cancel_grace_s)
+            niceness = _NICENESS_OF_BACKGROUND_JOBS if self._urgent and not queued.is_urgent else 0
+            return worker.run(queued.job, queued.call, self._cancel_grace_s, niceness)
         finally:
             has_ended.set()
             # Memory that a job leaves behind must not count against the next.

@@ -14,7 +14,6 @@ from dryfit.garbage_collection import collect_less_often
 from dryfit.jobs.channel import Channel, Kind, pack, unpack
 
 _PROGRESS_EVERY_S = 0.1
-_NICENESS_OF_LONG_JOBS = 10
 
 
 def main() -> None:
@@ -38,24 +37,24 @@ def _listen(channel: Channel, catalog: object) -> None:
     cancelled, thread = threading.Event(), threading.Thread()
     while True:
         try:
-            kind, call = channel.receive()
+            kind, value = channel.receive()
         except EOFError:
             os._exit(0)  # even in the middle of a job: nobody is left to want it
         if kind is Kind.RUN:
             cancelled = threading.Event()
-            thread = threading.Thread(target=_answer, args=(call, cancelled, catalog, channel), daemon=True)
+            thread = threading.Thread(target=_answer, args=(value, cancelled, catalog, channel), daemon=True)
             thread.start()
         elif kind is Kind.LOWER_PRIORITY:
-            _lower_priority(thread)
+            _lower_priority(thread, value)
         else:
             cancelled.set()
 
 
-def _lower_priority(thread: threading.Thread) -> None:
+def _lower_priority(thread: threading.Thread, niceness: int) -> None:
     """Only Linux gives a thread a priority of its own."""
     if sys.platform == "linux" and thread.is_alive() and thread.native_id:
         with contextlib.suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, thread.native_id, os.nice(0) + _NICENESS_OF_LONG_JOBS)
+            os.setpriority(os.PRIO_PROCESS, thread.native_id, os.nice(0) + niceness)
 
 
 def _answer(call: bytes, cancelled: threading.Event, catalog: object, channel: Channel) -> None:
@@ -78,7 +77,7 @@ def _run(call: bytes, cancelled: threading.Event, catalog: object, channel: Chan
     try:
         function, args = unpack(call, catalog)
         value = function(*args, catalog=catalog, progress=progress, cancelled=cancelled.is_set)
-        return Kind.RETURNED, pack(value, catalog)
+        return Kind.RETURNED, pack(value, catalog, args)
     except Exception as error:
         return Kind.RAISED, (_portable(error), traceback.format_exc())
 
