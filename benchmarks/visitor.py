@@ -71,7 +71,10 @@ class Visitor:
                 self._page_hash = message.navigation.page_script_hash
                 self._stop_polling()
             case "delta" if self._has_begun and message.delta.HasField("new_element"):
-                self.elements[tuple(message.metadata.delta_path)] = message.delta.new_element
+                place = tuple(message.metadata.delta_path)
+                if message.delta.new_element.HasField("empty"):  # it may replace a container, and all that is in it
+                    self.elements = {at: each for at, each in self.elements.items() if at[: len(place)] != place}
+                self.elements[place] = message.delta.new_element
             case "auto_rerun" if (fragment := message.auto_rerun.fragment_id) not in self._polls:
                 self._polls[fragment] = asyncio.create_task(self._poll(fragment, message.auto_rerun.interval))
             case "stop_auto_rerun":

@@ -37,7 +37,7 @@ def shared() -> Workers:
     """The first call starts the processes, in the background."""
     catalog, limits = startup.catalog(), Limits.from_environment()
     # More than the cores, so that a plan and its run each find a worker while long jobs keep every core busy.
-    # The pool keeps one of them for reading and planning.
+    # The pool keeps two of them for reading and planning.
     count = math.ceil(setting("DRYFIT_WORKERS", min(os.cpu_count() or 1, _MAX_BUSY_CORES) + 3))
     preload = [as_jobs.__name__, *{check.find.__module__ for check in checks_by_code().values()}]
     urgent = (as_jobs.read_job, as_jobs.plan_job)
@@ -45,6 +45,6 @@ def shared() -> Workers:
     return Workers(
         SharedJobs(pool, keep=_RESULTS_KEPT),
         SharedJobs(InProcess(catalog, _STUDIES_AT_ONCE), keep=0),
-        Runner(catalog, pool, max_in_flight=max(1, count - 2)),
+        Runner(catalog, pool, max_in_flight=max(1, pool.workers_for_any_job - 1)),
         limits,
     )

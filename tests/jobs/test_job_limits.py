@@ -67,6 +67,15 @@ def test_a_job_that_is_not_urgent_runs_at_a_lower_priority():
         assert pool.submit(niceness, os.nice(0) + 1).result() == os.nice(0) + 7
 
 
+def test_a_large_input_is_not_urgent(monkeypatch):
+    waiting = []
+    monkeypatch.setattr(FairQueue, "put", lambda _, queued: waiting.append(queued))
+    with closing(ProcessPool(CATALOG, workers=1, urgent=[identify])) as pool:
+        for text in ("kind: Pod", "kind: Pod" * 100_000):
+            pool.submit(identify, text)
+    assert [queued.is_urgent for queued in waiting] == [True, False]
+
+
 def test_a_full_queue_refuses_the_newcomer_alone_and_cancelling_makes_room():
     queue = FairQueue(1, Limits(queued_jobs=3, queued_jobs_per_owner=2))
     first, second, greedy, other, late = (put(queue, owner).job for owner in "aaabc")

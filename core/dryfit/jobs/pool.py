@@ -24,7 +24,8 @@ _WATCH_EVERY_S = 0.05
 # Where the cores are short, the server and the jobs that hold up a page come first, and then the other short jobs.
 _NICENESS_OF_BACKGROUND_JOBS = 7
 _NICENESS_OF_LONG_JOBS = 17
-_FEWEST_TO_KEEP_ONE = 4  # workers, for one of them to be kept for urgent jobs
+_MOST_KEPT_FOR_URGENT = 2  # of the workers beyond the first three
+_LARGEST_URGENT_CALL_BYTES = 500_000  # a larger input takes seconds, which the quick jobs must not wait for
 # The whole library is imported at the start, so that the first job does not wait for it.
 _COMMAND = (sys.executable, "-P", "-c", "from dryfit import *; from dryfit.jobs.worker import main; main()")
 
@@ -129,7 +130,7 @@ class ProcessPool:
     """An `Executor`. Its workers start at once, in the background, get the catalog once, and import `preload`.
 
     A cancelled job that has not returned after `cancel_grace_s` loses its worker, which is replaced. So does a job
-    that passes a limit. Calls of the functions in `urgent` go ahead of others, in the queue and for the cores.
+    that passes a limit. Small calls of the functions in `urgent` go ahead of others, in the queue and for the cores.
     """
 
     def __init__(
@@ -147,9 +148,9 @@ class ProcessPool:
         self._urgent = urgent
         self._cancel_grace_s = cancel_grace_s
         self._limits = limits or Limits()
-        self._queue = FairQueue(
-            workers, self._limits, kept_for_urgent=int(bool(urgent) and workers >= _FEWEST_TO_KEEP_ONE)
-        )
+        kept = min(max(workers - 3, 0), _MOST_KEPT_FOR_URGENT) if urgent else 0
+        self.workers_for_any_job = workers - kept
+        self._queue = FairQueue(workers, self._limits, kept_for_urgent=kept)
         self._starting = threading.Lock()
         self._is_closed = False
         self._workers: list[WorkerProcess | None] = [None] * workers
@@ -160,7 +161,8 @@ class ProcessPool:
     def submit(self, function: Callable[..., T], *args: object, owner: Hashable = None) -> Job[T]:
         job: Job[T] = Job()
         call = pack((function, args), self._catalog)
-        self._queue.put(QueuedJob(job, call, owner, function in self._urgent, args))
+        is_urgent = function in self._urgent and len(call) <= _LARGEST_URGENT_CALL_BYTES
+        self._queue.put(QueuedJob(job, call, owner, is_urgent, args))
         return job
 
     def close(self) -> None:
