@@ -14,9 +14,10 @@ from dryfit.findings.registry import findings
 from dryfit.manifests.edit.editing import patch_scenario
 from dryfit.simulation.blockers import blockers_at
 from dryfit.simulation.engine import Simulation
+from dryfit.simulation.journal import Happening
 from dryfit.simulation.plan import settle
 from dryfit.store.stored_text import to_stored
-from tests.builders import TYPE, manifest, one_of, pdb, pool, scenario, settings, workload
+from tests.builders import HOST, TYPE, manifest, one_of, pdb, pod_rule, pool, scenario, settings, spread, workload
 
 POOL = pool(one_of(TYPE, "m5.large"))
 AGENT = workload("agent", kind="DaemonSet", cpu="100m")
@@ -112,6 +113,26 @@ def test_a_preempted_daemon_set_pod_is_reported_and_returns_when_there_is_room()
     assert (finding.code, "preempted it" in finding.message) == ("daemonset-does-not-fit", True)
     run = run_of(POOL, high, agent, web, events=[scale("5m", 2), scale("10m", 1)])
     assert [run.at(at_s).nodes[0].daemon_requested["pods"] for at_s in (200, 400, 700)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("rule", ["anti-affinity", "spread"])
+def test_a_daemon_set_pod_is_not_preempted_in_place_of_the_pod_that_is_in_the_way(rule, catalog):
+    high = manifest("scheduling.k8s.io/v1", "PriorityClass", "high", value=10)
+    agent = workload("db", kind="DaemonSet", cpu="100m") | {"metadata": {"name": "agent"}}
+    apart = {
+        "anti-affinity": {"affinity": pod_rule("podAntiAffinity", "db", HOST)},
+        "spread": {"topologySpreadConstraints": [spread("db")[0] | {"minDomains": 2}]},
+    }[rule]
+    late = {"at": "5m", "apply": workload("web", cpu="100m", priorityClassName="high", **apart)}
+    db = workload("db", 2 if rule == "spread" else 1, cpu="100m", priorityClassName="high")
+    one_node = pool(one_of(TYPE, "m5.large"), limits={"cpu": 2})
+    cluster = Simulation(scenario(settings(events=[late, scale("6m", 2)]), one_node, high, agent, db), catalog).cluster
+    for _ in range(500):  # not `run`, which would never end if they took turns within one instant
+        if cluster.clock.next_s < 600:
+            cluster.clock.step()
+    assert cluster.clock.next_s >= 600
+    assert [shape.workload for shape in cluster.pending] == ["default/web"]
+    assert Happening.PREEMPTION not in {entry.kind for entry in cluster.journal.entries}
 
 
 def test_do_not_disrupt_on_a_daemon_set_is_named_and_can_be_removed():

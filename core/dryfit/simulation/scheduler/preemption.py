@@ -55,22 +55,29 @@ def find_victims(
     def suppose(pod: Resident, count: int) -> None:
         filters.suppose(instance, protection.shape_of(pod), count, is_terminating=pod in instance.terminating)
 
+    # By shape at first, since on most nodes the preemptor does not fit even then.
+    by_shape = [(daemon, 1, False) for daemon in instance.daemons]
+    by_shape += [(shape, count, False) for shape, count in instance.pods.items()]
+    by_shape += [(protection.shape_of(pod), 1, True) for pod in instance.terminating]
+    by_shape = [each for each in by_shape if each[0].priority < preemptor.priority]
+    for shape, count, is_terminating in by_shape:
+        filters.suppose(instance, shape, -count, is_terminating=is_terminating)
+    if not filters.accepts(instance):
+        for shape, count, is_terminating in by_shape:
+            filters.suppose(instance, shape, count, is_terminating=is_terminating)
+        return None
     lower: list[Resident] = [instance.daemon_pod(d) for d in instance.daemons if d.priority < preemptor.priority]
     lower += sorted(pod for pod in (*instance.residents, *instance.terminating) if priority(pod) < preemptor.priority)
-    for pod in lower:
-        suppose(pod, -1)
-    victims, violating = lower, set()
-    if could_fit := filters.accepts(instance):
-        lower.sort(key=lambda pod: (-priority(pod), protection.bound_s(pod)))
-        victims, violating = [], _violating(protection, lower)
-        for pod in sorted(lower, key=lambda pod: pod not in violating):
-            suppose(pod, 1)
-            if not filters.accepts(instance):
-                suppose(pod, -1)
-                victims.append(pod)
+    lower.sort(key=lambda pod: (-priority(pod), protection.bound_s(pod)))
+    victims, violating = [], _violating(protection, lower)
+    for pod in sorted(lower, key=lambda pod: pod not in violating):
+        suppose(pod, 1)
+        if not filters.accepts(instance):
+            suppose(pod, -1)
+            victims.append(pod)
     for pod in victims:
         suppose(pod, 1)
-    if not could_fit or not victims:
+    if not victims:
         return None
     highest = max(map(priority, victims))
     age_s = cluster.clock.now_s - min(protection.bound_s(pod) for pod in victims if priority(pod) == highest)
@@ -135,9 +142,8 @@ class Preemption:
         if best is None:
             return False
         instance, ended = best.instance, preempt(cluster, best, self._shape)
-        if placement.topology:
-            for shape in ended:
-                placement.topology.forget_in_spreads(instance.slot, shape)
+        for shape in ended:
+            placement.note_ending(instance, shape)
         cluster.preempting[pod] = instance
         cluster.touch()
         placement.reserve(instance, self._shape)

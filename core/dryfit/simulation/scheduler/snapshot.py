@@ -98,6 +98,10 @@ class Snapshot:
         """Whether every node has the labels of all these spreads."""
         return all(self.domains(spread.term.key).is_on_every_node for spread in spreads)
 
+    def counts(self, shape: Shape) -> bool:
+        """Whether `pods` includes such pods. It leaves out those of DaemonSets."""
+        return shape.workload not in self._cluster.journal.daemon_sets
+
     def pods(self, shapes: Sequence[Shape], *, with_terminating: bool) -> Floats:
         """How many pods of these shapes each slot holds, in a new array."""
         total = None
