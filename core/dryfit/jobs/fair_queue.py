@@ -79,6 +79,10 @@ class FairQueue:
                     return queued
             return None
 
+    def has_other_owners(self, queued: QueuedJob) -> bool:
+        with self._changed:
+            return any(other.owner != queued.owner for other in (*self._running, *self._waiting))
+
     def slows_newer_job(self, queued: QueuedJob) -> bool:
         """Whether it has used much CPU time, and another owner's job that has not runs beside it."""
         long_s = self._limits.full_priority_cpu_s

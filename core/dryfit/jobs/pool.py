@@ -22,8 +22,9 @@ from dryfit.jobs.limits import Limits
 
 _WATCH_EVERY_S = 0.05
 # Where the cores are short, the server and the jobs that hold up a page come first, and then the other short jobs.
-_NICENESS_OF_BACKGROUND_JOBS = 7
-_NICENESS_OF_LONG_JOBS = 17
+# No lower, since a priority cannot be raised again, and other programs on the machine would crowd the job out.
+_NICENESS_OF_BACKGROUND_JOBS = 5
+_NICENESS_OF_LONG_JOBS = 12
 _MOST_KEPT_FOR_URGENT = 2  # of the workers beyond the first three
 _LARGEST_URGENT_CALL_BYTES = 500_000  # a larger input takes seconds, which the quick jobs must not wait for
 # The whole library is imported at the start, so that the first job does not wait for it.
@@ -212,7 +213,8 @@ class ProcessPool:
 
         threading.Thread(target=watch, daemon=True).start()
         try:
-            niceness = _NICENESS_OF_BACKGROUND_JOBS if self._urgent and not queued.is_urgent else 0
+            gives_way = self._urgent and not queued.is_urgent and self._queue.has_other_owners(queued)
+            niceness = _NICENESS_OF_BACKGROUND_JOBS if gives_way else 0
             return worker.run(queued.job, queued.call, self._cancel_grace_s, niceness)
         finally:
             has_ended.set()
