@@ -1,7 +1,7 @@
 from collections import Counter
 
 import dryfit
-from tests.builders import AWS, HOST, TYPE, ZONE, one_of, pod_rule, pool, scenario, settle, spread, workload
+from tests.builders import AWS, HOST, TYPE, ZONE, one_of, pod_rule, pool, scenario, settings, settle, spread, workload
 
 C6A = one_of(TYPE, "c6a.large", "c6a.xlarge", "c6a.2xlarge", "c6a.4xlarge")
 
@@ -45,3 +45,17 @@ def test_spot_shows_the_most_expensive_offering_sent(catalog):
     [on_demand] = settle(scenario(pool(families), workload("web")), catalog).nodes
     assert spot.max_usd_per_hour > spot.usd_per_hour
     assert on_demand.max_usd_per_hour == on_demand.usd_per_hour == 0.0765
+
+
+def test_progress_does_not_start_again_when_a_short_run_is_played_for_longer(catalog):
+    shares = []
+    dryfit.plan(scenario(settings(duration="10m"), pool(C6A), workload("web")), catalog, progress=shares.append)
+    assert (shares, shares[-1]) == (sorted(shares), 1)
+
+
+def test_the_verdict_does_not_put_more_nodes_at_the_start_than_at_the_peak(catalog):
+    web = workload("web", 15, affinity=pod_rule("podAntiAffinity", "web", HOST))
+    events = [{"at": "5s", "apply": workload("web", 1, affinity=pod_rule("podAntiAffinity", "web", HOST))}]
+    given = scenario(settings(duration="1h", events=events), pool(C6A, limits={"cpu": 20}), web)
+    details = " ".join(dryfit.plan(given, catalog).verdict(dryfit.simulate(given, catalog)).details)
+    assert "If the starting demand lasted, 10 pods run on 10 nodes" in details

@@ -261,7 +261,11 @@ def _figures(plan: Settled, run: Run | None) -> Iterator[str]:
     if plan.is_whole_run and dollars(start.usd_per_month) == dollars(plan.run.totals.usd_per_month):
         yield capitalised(f"then {figures}" if now else figures)
         return
-    yield f"{'Once the cluster has settled' if plan.is_whole_run else 'At the start'}, {figures}"
+    if plan.is_whole_run:
+        yield f"Once the cluster has settled, {figures}"
+    else:
+        is_reached = not run or start.nodes <= run.totals.peak_nodes
+        yield f"{'At the start' if is_reached else 'If the starting demand lasted'}, {figures}"
     if run:
         yield (
             f"Over the run ({elapsed(run.end_s)}), the cluster peaks at {counted(run.totals.peak_nodes, 'node')} and "

@@ -96,17 +96,19 @@ def settle(
     After a cancel, `run.was_cancelled` is true and the figures mean nothing.
     """
 
-    def played_for(duration_s: float) -> Settled:
+    def played_for(duration_s: float, from_share: float, to_share: float) -> Settled:
         held = _held_at_start(scenario, duration_s)
+        report = progress and (lambda share: progress(from_share + (to_share - from_share) * share))
         run = whole_run if held == scenario else None
-        run = run or simulate(held, catalog, progress=progress, cancelled=cancelled)
+        run = run or simulate(held, catalog, progress=report, cancelled=cancelled)
         return Settled(scenario, run, _settled_s(run))
 
-    first = played_for(min(scenario.settings.duration_s, _LONGEST_RUN_S))
-    enough_s = _TIME_TO_SETTLE_S + 2 * _quiet_s(scenario)
+    first_s, enough_s = min(scenario.settings.duration_s, _LONGEST_RUN_S), _TIME_TO_SETTLE_S + 2 * _quiet_s(scenario)
+    first_share = 1.0 if first_s >= enough_s else first_s / (first_s + enough_s)
+    first = played_for(first_s, 0.0, first_share)
     if first.settled_s is not None or first.run.end_s >= enough_s or first.run.was_cancelled:
         return first
-    longer = played_for(enough_s)
+    longer = played_for(enough_s, first_share, 1.0)
     # What the scenario's own duration already shows is told by that run, as on every other page.
     shown_by_s = first.run.log.normal_start_s if longer.settled_s is None else longer.settled_s
     if first.is_whole_run and shown_by_s < first.run.end_s and not longer.run.was_cancelled:
