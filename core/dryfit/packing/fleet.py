@@ -85,7 +85,7 @@ class Fleet:
         self.free: dict[str, Ints] = {name: self._zeros() for name in (CPU, MEMORY, PODS, VOLUME_SLOTS)}
         # The same memory. One number is read or written through a memoryview in a third of numpy's time.
         self.free_cells = {name: column.data for name, column in self.free.items()}
-        self.hosts: defaultdict[Shape, dict[Node, int]] = defaultdict(dict)
+        self.hosts: defaultdict[Shape, dict[Node, int]] = defaultdict(dict)  # of DaemonSets too, once a node has joined
         self.pool_capacity: defaultdict[str, dict[str, int]] = defaultdict(dict)  # of open nodes
         self.version = 0  # grows with every change that a pass could see
         self.pool_versions: dict[str, int] = {}  # the version at the last change to a node of each pool
@@ -149,6 +149,7 @@ class Fleet:
     def remove(self, node: Node) -> None:
         """Removes a node, which must hold no pods."""
         self.close(node)
+        self._count_daemons(node, -1)
         for key, by_value in self._by_label.items():
             if key in node.labels:
                 del by_value[node.labels[key]][node]
@@ -164,6 +165,7 @@ class Fleet:
         self._shift(node, {**allocatable, VOLUME_SLOTS: volume_slots}.items(), 1)
         self._charge_pool(node, 1)
         node.is_initialized = True
+        self._count_daemons(node, 1)
 
     def relabel(self, node: Node, labels: Mapping[str, str]) -> None:
         node.labels = labels
@@ -278,6 +280,14 @@ class Fleet:
         self._shift(node, daemon_requests(node).items(), -sign)
         for daemon in node.daemons:
             _hold_ports(node, daemon, sign)
+        self._count_daemons(node, sign)
+
+    def _count_daemons(self, node: Node, sign: int) -> None:
+        for daemon in node.daemons if node.is_initialized else ():
+            for group in self.rulebook.add_daemon(daemon).counted_in:
+                if group in self._counts and (domain := self.domains[group.topology][node]) is not None:
+                    adjust(self._counts[group], domain, sign)
+            adjust(self.hosts[daemon], node, sign)
 
     def _charge_pool(self, node: Node, sign: int) -> None:
         self._changed(node)

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from dryfit.model.labels import HOSTNAME
+from dryfit.model.labels import HOSTNAME, stable_key
+from dryfit.model.pods import PodAffinityTerm
 from dryfit.model.refusals import Cause
 from dryfit.model.requirements import Requirements
 from dryfit.model.selectors import LabelSelector, Taint, Toleration, first_untolerated
@@ -37,6 +38,10 @@ class GroupSpec(NamedTuple):
     node_filter: NodeFilter = NodeFilter()
     # Counts the pods that carry this anti-affinity term, and keeps the pods that it selects away from them.
     is_inverse: bool = False
+
+
+def affinity_spec(kind: Cause, term: PodAffinityTerm) -> GroupSpec:
+    return GroupSpec(kind, stable_key(term.topology_key), term.namespaces, term.selector)
 
 
 @dataclass(eq=False, slots=True)
@@ -86,11 +91,18 @@ class GroupIndex:
         self._shapes_by_label: defaultdict[_LabelKey, list[Shape]] = defaultdict(list)
 
     def add_shape(self, shape: Shape) -> Membership:
+        if shape in self._memberships:
+            return self._memberships[shape]
         membership = self._memberships[shape] = Membership()
         for key, value in [("", ""), *shape.labels.items()]:
             self._shapes_by_label[shape.namespace, key, value].append(shape)
             for group in self._groups_by_label.get((shape.namespace, key, value), ()):
                 self._link(group, shape)
+        for term in shape.template.pod_anti_affinity:
+            if term.weight is None:
+                inverse = self.group(affinity_spec(Cause.ANTI_AFFINITY, term)._replace(is_inverse=True))
+                if inverse not in membership.counted_in:
+                    self._count_in(inverse, shape)
         return membership
 
     def group(self, spec: GroupSpec) -> Group:
@@ -104,7 +116,7 @@ class GroupIndex:
                     self._link(group, shape)
         return group
 
-    def count_in(self, group: Group, shape: Shape) -> None:
+    def _count_in(self, group: Group, shape: Shape) -> None:
         group.counted.append(shape)
         self.links.append((group, shape))
         self._memberships[shape].counted_in.append(group)
@@ -115,7 +127,7 @@ class GroupIndex:
                 self._memberships[shape].repelled_by.append(group)
                 self.links.append((group, shape))
             else:
-                self.count_in(group, shape)
+                self._count_in(group, shape)
 
 
 def _labels_to_look_under(spec: GroupSpec) -> list[_LabelKey]:

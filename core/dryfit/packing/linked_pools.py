@@ -47,6 +47,9 @@ class LinkedPools:
             self._link(shape, group)
             if not group.by_host:
                 self._domain_keys.add((group.key, group.spec.node_filter.tolerations))
+        for daemon, membership in rulebook.daemons.items():
+            for pool in fleet.pool_capacity if membership.counted_in else ():
+                self._link(daemon, pool)
         for shape, pool in islice(reversed(fleet.hostings), len(fleet.hostings) - self._hostings_seen):
             self._link(shape, pool)
         self._shapes_seen, self._links_seen = len(rulebook), len(rulebook.links)

@@ -11,7 +11,7 @@ from dryfit.model.refusals import Cause
 from dryfit.model.requirements import ANY_VALUE, Requirements
 from dryfit.model.selectors import Expression, Taint, Toleration, first_untolerated
 from dryfit.model.shapes import Shape
-from dryfit.packing.groups import Group, GroupIndex, GroupSpec, NodeFilter
+from dryfit.packing.groups import Group, GroupIndex, GroupSpec, Membership, NodeFilter, affinity_spec
 
 TOLERATES_PREFERENCE = Toleration(operator="Exists", effect="PreferNoSchedule")
 
@@ -161,11 +161,6 @@ class PodRules:
         self.tie_offset = crc32(shape.workload.encode())
         self._groups = groups
         self.membership = groups.add_shape(shape)
-        for term in shape.template.pod_anti_affinity:
-            if term.weight is None:
-                inverse = groups.group(self._affinity_spec(Cause.ANTI_AFFINITY, term)._replace(is_inverse=True))
-                if inverse not in self.membership.counted_in:
-                    groups.count_in(inverse, shape)
         *firmer, last = relaxations(shape.template, respect_preferences=respect_preferences)
         attempts = list(map(self._attempt, firmer))
         # The last differs from the one before only in what it tolerates.
@@ -189,10 +184,7 @@ class PodRules:
         return Constraint(self._groups.group(spec), spread.max_skew, spread.min_domains or 0)
 
     def affinity_constraint(self, kind: Cause, term: PodAffinityTerm) -> Constraint:
-        return Constraint(self._groups.group(self._affinity_spec(kind, term)))
-
-    def _affinity_spec(self, kind: Cause, term: PodAffinityTerm) -> GroupSpec:
-        return GroupSpec(kind, stable_key(term.topology_key), term.namespaces, term.selector)
+        return Constraint(self._groups.group(affinity_spec(kind, term)))
 
     def _attempt(self, preferences: Preferences) -> Attempt:
         selector = self.shape.template.node_selector
@@ -242,6 +234,15 @@ class Rulebook(dict[Shape, PodRules]):
         self.links = self._groups.links
         self._respect_preferences = respect_preferences
         self.keys_used: set[str] = set()  # of all shapes
+        self.daemons: dict[Shape, Membership] = {}
+
+    def add_daemon(self, daemon: Shape) -> Membership:
+        """Karpenter never plans a DaemonSet's pods, but spreads and affinities count those that run."""
+        if daemon not in self.daemons:
+            self.daemons[daemon] = self._groups.add_shape(daemon)
+            if self.daemons[daemon].counted_in:
+                self.lone.clear()
+        return self.daemons[daemon]
 
     def __missing__(self, shape: Shape) -> PodRules:
         rules = self[shape] = PodRules(shape, self._groups, respect_preferences=self._respect_preferences)

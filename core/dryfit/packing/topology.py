@@ -23,12 +23,15 @@ class OnNodeClaim:
 
 
 def staying_counts(group: Group, supply: Supply, fleet: Fleet, leaving: Collection[Node]) -> dict[str, int]:
-    """The group's pods by domain, without those on the leaving nodes. Unless it is by host, empty domains are there."""
+    """The group's pods by domain, without those that move off the leaving nodes, which a DaemonSet's do not.
+
+    Unless it is by host, empty domains are there.
+    """
     topology, counts = group.topology, fleet.counts(group).copy()
     for shape in group.counted if counts else ():
         hosts = fleet.hosts[shape]
         for node in leaving if len(leaving) < len(hosts) else hosts:
-            if node in hosts and node in leaving and (domain := fleet.domains[topology][node]) is not None:
+            if shape in node.pods and node in leaving and (domain := fleet.domains[topology][node]) is not None:
                 adjust(counts, domain, -hosts[node])
     if group.by_host:
         return counts

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from dryfit.model.quantities import PODS
 from dryfit.model.shapes import Shape
+from dryfit.packing.node_search import ports_collide
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.instances import Instance
 from dryfit.simulation.protection import Protection
@@ -12,19 +13,28 @@ from dryfit.simulation.scheduler.preemption import find_victims, preempt
 
 
 class _NodeRoom:
-    """Whether one DaemonSet's pod has the resources that it requests."""
+    """Whether one DaemonSet's pod has the resources that it requests, and no pod there that it clashes with."""
 
-    def __init__(self, cluster: Cluster, daemon: Shape) -> None:
+    def __init__(self, cluster: Cluster, instance: Instance, daemon: Shape) -> None:
         self._free = cluster.fleet.free
         self._taken: Counter[str] = Counter()
         self._needs = {resource: amount for resource, amount in {**daemon.requests, PODS: 1}.items() if amount}
+        self._daemon = daemon
+        membership = cluster.fleet.rulebook.add_daemon(daemon)
+        self._repelling = {shape for group in membership.repelled_by for shape in group.counted}
+        pods = map(cluster.pods.shape_of, (*instance.residents, *instance.terminating))
+        self._clashes = sum(map(self._clashes_with, (*instance.daemons, *pods)))
+
+    def _clashes_with(self, shape: Shape) -> bool:
+        return shape in self._repelling or ports_collide(self._daemon.host_ports, shape.host_ports)
 
     def suppose(self, instance: Instance, shape: Shape, count: int, *, is_terminating: bool = False) -> None:
+        self._clashes += count * self._clashes_with(shape)
         for resource, amount in (*shape.requests.items(), (PODS, 1)):
             self._taken[resource] += amount * count
 
     def accepts(self, instance: Instance) -> bool:
-        return all(
+        return not self._clashes and all(
             resource in self._free and amount + self._taken[resource] <= self._free[resource].item(instance.slot)
             for resource, amount in self._needs.items()
         )
@@ -58,7 +68,7 @@ class DaemonPods:
                     self._schedule(instance, daemon)
 
     def _schedule(self, instance: Instance, daemon: Shape) -> None:
-        cluster, room = self._cluster, _NodeRoom(self._cluster, daemon)
+        cluster, room = self._cluster, _NodeRoom(self._cluster, instance, daemon)
         waiting = [cluster.pods.shape_of(pod) for pod, node in cluster.preempting.items() if node is instance]
         for shape in (*waiting, *self.nominated.get(instance, ())):
             if shape.priority >= daemon.priority:

@@ -37,18 +37,14 @@ class Placement:
     def reserve(self, instance: Instance, shape: Shape) -> None:
         """Holds the place of a pod that waits for its victims. It does not yet satisfy other pods' affinity."""
         self.room.suppose(instance, shape, 1)
-        if self.topology and self._snapshot.counts(shape):
+        if self.topology:
             self.topology.suppose(instance.slot, shape, 1, for_spreads=True, for_affinity=False)
 
     def suppose(self, instance: Instance, shape: Shape, count: int, *, is_terminating: bool = False) -> None:
         """Judges as if the node had so many more pods, or fewer."""
         self.room.suppose(instance, shape, count)
-        if self.topology and self._snapshot.counts(shape):
+        if self.topology:
             self.topology.suppose(instance.slot, shape, count, for_spreads=not is_terminating, for_affinity=True)
-
-    def note_ending(self, instance: Instance, shape: Shape) -> None:
-        if self.topology and self._snapshot.counts(shape):
-            self.topology.forget_in_spreads(instance.slot, shape)
 
     def choose(self) -> Instance | None:
         slots = self.topology.passing(self._slots) if self.topology and len(self._slots) else self._slots

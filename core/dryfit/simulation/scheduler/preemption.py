@@ -142,8 +142,9 @@ class Preemption:
         if best is None:
             return False
         instance, ended = best.instance, preempt(cluster, best, self._shape)
-        for shape in ended:
-            placement.note_ending(instance, shape)
+        if placement.topology:
+            for shape in ended:
+                placement.topology.forget_in_spreads(instance.slot, shape)
         cluster.preempting[pod] = instance
         cluster.touch()
         placement.reserve(instance, self._shape)

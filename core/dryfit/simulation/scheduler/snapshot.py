@@ -98,10 +98,6 @@ class Snapshot:
         """Whether every node has the labels of all these spreads."""
         return all(self.domains(spread.term.key).is_on_every_node for spread in spreads)
 
-    def counts(self, shape: Shape) -> bool:
-        """Whether `pods` includes such pods. It leaves out those of DaemonSets."""
-        return shape.workload not in self._cluster.journal.daemon_sets
-
     def pods(self, shapes: Sequence[Shape], *, with_terminating: bool) -> Floats:
         """How many pods of these shapes each slot holds, in a new array."""
         total = None
@@ -148,6 +144,7 @@ class Snapshot:
         self.allocatable_cpu[slot] = max(1, instance.allocatable.get(CPU, 0))
         self.allocatable_memory[slot] = max(1, instance.allocatable.get(MEMORY, 0))
         self._suiting.clear()
+        self._forget_daemon_pods()
         self.assumed[:, slot] = 0
         pods = map(self._cluster.pods.shape_of, (*instance.residents, *instance.terminating))
         for shape in (*instance.daemons, *pods):
@@ -167,9 +164,15 @@ class Snapshot:
     def _on_relabelled(self, _: Instance) -> None:
         self._domains.clear()
         self._suiting.clear()
+        self._forget_daemon_pods()
 
     def _on_terminated(self, instance: Instance) -> None:
         self.joined[instance.slot] = False
+        self._forget_daemon_pods()
+
+    def _forget_daemon_pods(self) -> None:
+        for daemon in self.fleet.rulebook.daemons:
+            self._residents.pop(daemon, None)
 
     def _on_bound(self, _: Pod, instance: Instance, shape: Shape) -> None:
         if (column := self._residents.get(shape)) is not None:
