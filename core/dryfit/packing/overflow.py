@@ -79,15 +79,18 @@ class Overflows:
         fleet.recounted.update([shape for shape, _ in others.items() ^ self._others.items()])
         known = filter(None, map(self._firm.get, fleet.recounted))
         stale = {firm for firm in known if firm in watched and (firm.zone_spread or firm.most_per_node != ANY_NUMBER)}
-        if roomier := sets.of([node for node in fleet.roomier if node.is_open]):
+        roomier = sets.of([node for node in fleet.roomier if node.is_open])
+        # Room on a booting node is of use only to the other pods of a spread.
+        spread = [firm for firm in map(self._firm.get, others) if firm and firm.zone_spread and firm in watched]
+        for nodes, firms in ((roomier & sets.joined, watched), (roomier & ~sets.joined, spread)):
             cpu, memory = sets.room.cpu.at_least, sets.room.memory.at_least
             stale.update(
                 [
                     firm
-                    for firm in watched
-                    if (roomy := cpu[firm.rules.cpu_floor] & roomier)
+                    for firm in (firms if nodes else ())
+                    if (roomy := cpu[firm.rules.cpu_floor] & nodes)
                     and roomy & memory[firm.rules.memory_floor]
-                    and sets.roomy(firm.rules, firm.test, sets.room) & roomier
+                    and sets.roomy(firm.rules, firm.test, sets.room) & nodes
                 ]
             )
         fleet.recounted.clear()

@@ -1,7 +1,7 @@
 """Sorting nodes by the methods that may take them, and ranking those in use."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field
 from math import inf
 from operator import attrgetter
@@ -12,6 +12,7 @@ from dryfit.catalog.columns import Floats, Ints
 from dryfit.simulation.cluster import Cluster
 from dryfit.simulation.disruption.candidates import Block, Candidate, Candidates
 from dryfit.simulation.instances import Instance
+from dryfit.simulation.pod_budgets import TrackedBudget
 from dryfit.simulation.protection import Protection
 
 _NO_DECAY = np.array(0.0)
@@ -111,6 +112,8 @@ class IncrementalSurveyor(Surveyor):
         super().__init__(cluster, protection, candidates)
         self._unusual: set[Instance] = set()  # judged in full every time
         self._with_budgets: dict[int, Candidate] = {}  # by slot: usual ones whose pods a PodDisruptionBudget selects
+        self._exhausted: Set[TrackedBudget] = frozenset()
+        self._held: set[int] = set()  # the slots of those whose pods an exhausted one selects
         self._listed: Ints = np.zeros(0, dtype=np.int64)  # the slots of the last survey's nodes in use, oldest first
         self._last_ranking: tuple[Floats, Floats, Ints] = np.zeros(0), np.zeros(0), self._listed
         self._by_age = self._listed  # the slots
@@ -129,6 +132,7 @@ class IncrementalSurveyor(Surveyor):
         if self._first_due_s <= cluster.clock.now_s:
             due = map(nodes.__getitem__, (self._due_s <= cluster.clock.now_s).nonzero()[0].tolist())
             changed.update(each for each in due if isinstance(each, Instance))
+        self._follow_budgets()
         if changed:
             self._review(changed)
             changed.clear()
@@ -137,10 +141,8 @@ class IncrementalSurveyor(Surveyor):
         survey.next_change_s = min(survey.next_change_s, self._first_due_s)
         self._in_use, survey.in_use = survey.in_use, []
         listed = self._is_usual.copy()
-        if self._with_budgets and (exhausted := self._protection.budgets.exhausted()):
-            listed[[slot for slot, c in self._with_budgets.items() if not exhausted.isdisjoint(c.budgets or ())]] = (
-                False
-            )
+        if self._held:
+            listed[list(self._held)] = False
         for candidate in self._in_use:
             if candidate.instance.pods:
                 self._write(candidate)
@@ -173,6 +175,19 @@ class IncrementalSurveyor(Surveyor):
     def _may_be_held_by_pods(self, candidate: Candidate) -> bool:
         return candidate.budgets is None or not candidate.budgets.isdisjoint(self._protection.budgets.exhausted())
 
+    def _follow_budgets(self) -> None:
+        """Judges again the nodes under each PodDisruptionBudget that has become exhausted, or no longer is."""
+        before, exhausted = self._exhausted, self._protection.budgets.exhausted()
+        if exhausted is before:
+            return
+        self._exhausted, hosts = exhausted, self._cluster.fleet.hosts
+        slots = {node.slot for budget in exhausted ^ before for shape in budget.shapes for node in hosts[shape]}
+        for slot in slots & self._with_budgets.keys():
+            if exhausted.isdisjoint(self._with_budgets[slot].budgets or ()):
+                self._held.discard(slot)
+            else:
+                self._held.add(slot)
+
     def _review(self, instances: Iterable[Instance]) -> None:
         candidates, now_s, nodes = self._candidates, self._cluster.clock.now_s, self._cluster.fleet.nodes
         due_s, is_usual = self._due_s, self._is_usual
@@ -183,6 +198,7 @@ class IncrementalSurveyor(Surveyor):
                 continue  # it has gone, and the slot's new node is reviewed
             due_s[slot], is_usual[slot] = inf, False
             self._with_budgets.pop(slot, None)
+            self._held.discard(slot)
             if nodes[slot] is None:
                 continue
             if instance.drifted_s < inf:
@@ -201,6 +217,8 @@ class IncrementalSurveyor(Surveyor):
                 self._write(candidate)
                 if candidate.budgets:
                     self._with_budgets[slot] = candidate
+                    if not self._exhausted.isdisjoint(candidate.budgets):
+                        self._held.add(slot)
 
     def _write(self, candidate: Candidate) -> None:
         slot = candidate.instance.slot
