@@ -53,20 +53,20 @@ def test_only_another_owners_newer_job_lowers_a_long_ones_priority():
     assert [queue.slows_newer_job(each) for each in (long, own, other)] == [True, False, False]
 
 
-@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 7, reason="needs a priority that can be lowered by 12")
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 5, reason="needs a priority that can be lowered by 14")
 def test_a_lowered_priority_ends_with_its_job(monkeypatch):
     monkeypatch.setattr(FairQueue, "slows_newer_job", lambda _, queued: queued.owner == "long" and queued.cpu_s > 0)
     with closing(ProcessPool(CATALOG, workers=1)) as pool:
-        assert pool.submit(niceness, os.nice(0) + 1, owner="long").result() == os.nice(0) + 12
+        assert pool.submit(niceness, os.nice(0) + 1, owner="long").result() == os.nice(0) + 14
         assert pool.submit(niceness, os.nice(0), owner="next").result() == os.nice(0)
 
 
-@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 14, reason="needs a priority that can be lowered by 5")
+@pytest.mark.skipif(sys.platform != "linux" or os.nice(0) > 12, reason="needs a priority that can be lowered by 7")
 def test_a_job_that_is_not_urgent_has_a_lower_priority_only_beside_another_owners():
     with closing(ProcessPool(CATALOG, workers=2, urgent=[identify])) as pool:
         begun(pool.submit(until_cancelled, owner="a"))
         assert pool.submit(niceness, os.nice(0), owner="a").result() == os.nice(0)
-        assert pool.submit(niceness, os.nice(0) + 1, owner="b").result() == os.nice(0) + 5
+        assert pool.submit(niceness, os.nice(0) + 1, owner="b").result() == os.nice(0) + 7
 
 
 def test_a_large_input_is_not_urgent(monkeypatch):

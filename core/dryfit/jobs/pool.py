@@ -23,8 +23,8 @@ from dryfit.jobs.limits import Limits
 _WATCH_EVERY_S = 0.05
 # Where the cores are short, the server and the jobs that hold up a page come first, and then the other short jobs.
 # No lower, since a priority cannot be raised again, and other programs on the machine would crowd the job out.
-_NICENESS_OF_BACKGROUND_JOBS = 5
-_NICENESS_OF_LONG_JOBS = 12
+_NICENESS_OF_BACKGROUND_JOBS = 7
+_NICENESS_OF_LONG_JOBS = 14
 _MOST_KEPT_FOR_URGENT = 2  # of the workers beyond the first three
 _LARGEST_URGENT_CALL_BYTES = 500_000  # a larger input takes seconds, which the quick jobs must not wait for
 # The whole library is imported at the start, so that the first job does not wait for it.
@@ -57,11 +57,9 @@ class WorkerProcess:
         except EOFError:
             raise JobError(f"A worker process could not start ({self.end()}).") from None
 
-    def run(self, job: Job[Any], call: bytes, cancel_grace_s: float, niceness: int = 0) -> bytes:
+    def run(self, job: Job[Any], call: bytes, cancel_grace_s: float) -> bytes:
         self._job, job.progress = job, 0.0
         self._channel.send(Kind.RUN, call)
-        if niceness:
-            self.lower_priority(job, niceness)
         job.when_cancelled(lambda cancelled: self._stop(cancelled, cancel_grace_s))
         try:
             while (message := self._channel.receive())[0] is Kind.PROGRESS:
@@ -200,11 +198,11 @@ class ProcessPool:
         has_ended = threading.Event()
 
         def watch() -> None:
-            has_low_priority, earlier_cpu_s = False, worker.cpu_s()
+            niceness, earlier_cpu_s = 0, worker.cpu_s()
             while not has_ended.wait(_WATCH_EVERY_S):
                 queued.cpu_s = worker.cpu_s() - earlier_cpu_s
-                if not has_low_priority and (has_low_priority := self._queue.slows_newer_job(queued)):
-                    worker.lower_priority(queued.job, _NICENESS_OF_LONG_JOBS)
+                if niceness < (wanted := self._niceness(queued)):
+                    worker.lower_priority(queued.job, niceness := wanted)
                 if breach := self._limits.breach(queued.elapsed_s, worker.resident_bytes()):
                     return worker.abort(queued.job, breach)
                 if self._queue.must_be_preempted(queued):
@@ -213,14 +211,18 @@ class ProcessPool:
 
         threading.Thread(target=watch, daemon=True).start()
         try:
-            gives_way = self._urgent and not queued.is_urgent and self._queue.has_other_owners(queued)
-            niceness = _NICENESS_OF_BACKGROUND_JOBS if gives_way else 0
-            return worker.run(queued.job, queued.call, self._cancel_grace_s, niceness)
+            return worker.run(queued.job, queued.call, self._cancel_grace_s)
         finally:
             has_ended.set()
             # Memory that a job leaves behind must not count against the next.
             if self._limits.is_half_of_memory_used(worker.resident_bytes()):
                 worker.end()
+
+    def _niceness(self, queued: QueuedJob) -> int:
+        if self._queue.slows_newer_job(queued):
+            return _NICENESS_OF_LONG_JOBS
+        gives_way = self._urgent and not queued.is_urgent and self._queue.has_other_owners(queued)
+        return _NICENESS_OF_BACKGROUND_JOBS if gives_way else 0
 
     def _live_worker(self, slot: int) -> WorkerProcess:
         worker = self._workers[slot]
