@@ -15,9 +15,8 @@ from dryfit.model.selectors import Taint, Toleration, first_untolerated
 from dryfit.model.shapes import Shape
 from dryfit.packing.groups import Group, Topology
 from dryfit.packing.node_sets import NodeSets
-from dryfit.packing.rules import VOLUME_SLOTS, Attempt, Rulebook
+from dryfit.packing.rules import NO_LIMIT, VOLUME_SLOTS, Attempt, Rulebook
 
-NO_LIMIT = 2**40
 _FIRST_SLOTS = 32
 Key = TypeVar("Key")
 

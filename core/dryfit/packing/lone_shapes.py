@@ -12,7 +12,7 @@ from dryfit.packing.node_claims import NodeClaim
 from dryfit.packing.node_search import NodeBoard
 from dryfit.packing.node_sets import NodeSet
 from dryfit.packing.planned_node_claims import PlannedNodeClaims
-from dryfit.packing.rules import ANY_NUMBER, Constraint, LoneRules
+from dryfit.packing.rules import NO_LIMIT, Constraint, LoneRules
 from dryfit.packing.supply import Supply
 from dryfit.packing.topology import in_turn, staying_counts
 
@@ -36,7 +36,7 @@ class LoneSearch:
         sets, most_per_node = board.sets, lone.most_per_node
         while hopeful:
             position, wanted = (hopeful & sets.joined or hopeful).bit_length(), count
-            if most_per_node != ANY_NUMBER:
+            if most_per_node != NO_LIMIT:
                 wanted = min(count, most_per_node - sets.nodes[position].pods.get(rules.shape, 0))
             if wanted > 0 and not (count := count - board.take(rules, position, wanted)):
                 return 0

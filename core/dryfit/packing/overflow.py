@@ -16,7 +16,7 @@ from dryfit.packing.limits import RemainingLimits
 from dryfit.packing.masks import TypeSet
 from dryfit.packing.node_claims import NodeClaim
 from dryfit.packing.node_sets import NodeSet
-from dryfit.packing.rules import ANY_NUMBER, Constraint, LoneRules, PodRules, required_alternatives
+from dryfit.packing.rules import NO_LIMIT, Constraint, LoneRules, PodRules, required_alternatives
 from dryfit.packing.supply import PoolSupply, Supply
 from dryfit.packing.topology import staying_counts
 
@@ -78,7 +78,7 @@ class Overflows:
             del self._counts[shape]
         fleet.recounted.update([shape for shape, _ in others.items() ^ self._others.items()])
         known = filter(None, map(self._firm.get, fleet.recounted))
-        stale = {firm for firm in known if firm in watched and (firm.zone_spread or firm.most_per_node != ANY_NUMBER)}
+        stale = {firm for firm in known if firm in watched and (firm.zone_spread or firm.most_per_node != NO_LIMIT)}
         roomier = sets.of([node for node in fleet.roomier if node.is_open])
         # Room on a booting node is of use only to the other pods of a spread.
         spread = [firm for firm in map(self._firm.get, others) if firm and firm.zone_spread and firm in watched]
@@ -162,7 +162,7 @@ class Overflows:
             position = nodes.bit_length()
             cpu, memory, pods = sets.room.free[position]
             if cpu >= rules.cpu and memory >= rules.memory:
-                if firm.most_per_node != ANY_NUMBER:
+                if firm.most_per_node != NO_LIMIT:
                     allowed = firm.most_per_node - sets.nodes[position].pods.get(rules.shape, 0)
                     pods = 0 if allowed < 0 else allowed if allowed < pods else pods
                 if pods > 1 and wanted - found > 1:
@@ -176,9 +176,12 @@ class Overflows:
 
     def _premises_now(self) -> object:
         supply, fleet = self._supply, self._fleet
-        ample = [pool for pool in supply.pools if not pool.has_limits or RemainingLimits(pool, fleet, ()).is_ample()]
+        ample = [pool for pool in supply.pools if self._has_ample_limits(pool)]
         rulebook = fleet.rulebook
         return ample, len(rulebook.links), len(rulebook.keys_used), list(fleet.nodes_by_value(ZONE))
+
+    def _has_ample_limits(self, pool: PoolSupply) -> bool:
+        return not pool.has_limits or RemainingLimits(pool, self._fleet, ()).is_ample()
 
     def _add(self, shape: Shape) -> FirmRules:
         fleet = self._fleet
@@ -190,7 +193,7 @@ class Overflows:
             test = fleet.test(tuple(required_alternatives(shape.template)), loosest.tolerations)
             groups = (each.group for each in loosest.constraints if each.group in rules.membership.counted_in)
             keeps_apart = any(group.by_host and group.spec.kind is Cause.ANTI_AFFINITY for group in groups)
-            most_per_node = 1 if keeps_apart else ANY_NUMBER
+            most_per_node = 1 if keeps_apart else NO_LIMIT
         firm = self._firm[shape] = FirmRules(rules, test, most_per_node, spread, self._launchable_for(test))
         return firm
 
@@ -208,7 +211,7 @@ class Overflows:
             joined = pool.requirements.plus(lone.attempt.requirements)
             large_enough = NodeClaim(0, pool, pool.types).types_holding(lone.rules, 1)
             ways = [joined.narrowed(ZONE, frozenset([zone])) for zone in zones] or [joined]
-            if (not pool.has_limits or RemainingLimits(pool, self._fleet, ()).is_ample()) and all(
+            if self._has_ample_limits(pool) and all(
                 way and (types := large_enough & pool.types_for(way)) and not pool.index.missed_min_values(way, types)
                 for way in ways
             ):
@@ -248,7 +251,7 @@ def _spread_overflow(zones: tuple[tuple[str, int, int], ...], pods: int, max_ske
                 needed.append((zone, left_over))
             continue
         # Each pod that the new node takes here may let the other zones take more.
-        others, ceiling = [each for each in zones if each[0] != zone], min(tops[1:], default=ANY_NUMBER) + max_skew
+        others, ceiling = [each for each in zones if each[0] != zone], min(tops[1:], default=NO_LIMIT) + max_skew
         for taken in range(1, min(left_over, ceiling - count - room) + 1):
             if room + taken + _placed(others, min(highest + taken, ceiling)) >= pods:
                 needed.append((zone, taken))

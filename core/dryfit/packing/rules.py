@@ -86,7 +86,7 @@ def _one_fewer(preferences: Preferences) -> Preferences | None:
 
 # A node's EBS attachments, counted like a resource. NodeClaims know no such limit.
 VOLUME_SLOTS = "volume slots"
-ANY_NUMBER = 2**40
+NO_LIMIT = 2**40
 _FLOOR_BITS = 4
 
 
@@ -131,7 +131,7 @@ class LoneRules:
         groups = (*(each.group for each in attempt.constraints), *rules.membership.repelled_by)
         if shape.host_ports or shape.template.claims_devices or any(group.counted != [shape] for group in groups):
             return None
-        most_per_node, spreads = ANY_NUMBER, []
+        most_per_node, spreads = NO_LIMIT, []
         for each in attempt.constraints:
             group, kind = each.group, each.group.spec.kind
             if group.by_host and kind is not Cause.AFFINITY:

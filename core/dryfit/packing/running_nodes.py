@@ -14,11 +14,12 @@ from dryfit.model.running import FARGATE, RunningNode
 from dryfit.model.scenario import Scenario
 from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import NO_LIMIT, Node
+from dryfit.packing.fleet import Node
 from dryfit.packing.launch import Launch, LaunchRequest
 from dryfit.packing.new_nodes import daemons_on
 from dryfit.packing.offers import ON_DEMAND_INDEX, SPOT_INDEX, Offering
 from dryfit.packing.reservations import NEARLY_FREE
+from dryfit.packing.rules import NO_LIMIT
 from dryfit.packing.supply import Supply
 from dryfit.packing.supply_builder import overlay_warnings
 

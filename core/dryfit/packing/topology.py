@@ -9,9 +9,9 @@ from dryfit.model.refusals import Cause
 from dryfit.model.requirements import ANY_VALUE, Requirement, Requirements
 from dryfit.model.selectors import Taint
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import NO_LIMIT, Fleet, Node, adjust
+from dryfit.packing.fleet import Fleet, Node, adjust
 from dryfit.packing.groups import Group
-from dryfit.packing.rules import Attempt, Constraint, PodRules
+from dryfit.packing.rules import NO_LIMIT, Attempt, Constraint, PodRules
 from dryfit.packing.supply import Supply
 
 

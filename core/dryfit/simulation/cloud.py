@@ -12,9 +12,9 @@ from dryfit.catalog.volume_limits import awaits_driver
 from dryfit.model import labels
 from dryfit.model.node_groups import capacity_type_of
 from dryfit.model.settings import Interruption, Outage, ZoneLoss
-from dryfit.packing.fleet import NO_LIMIT
 from dryfit.packing.launch import LaunchRequest
 from dryfit.packing.offers import Offering, offerings_hit, offerings_in
+from dryfit.packing.rules import NO_LIMIT
 from dryfit.simulation.account import Account
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Turn

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import NO_LIMIT
+from dryfit.packing.rules import NO_LIMIT
 from dryfit.packing.supply import Supply
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.cluster import Cluster

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from dryfit.model.pools import NodePool
 from dryfit.model.quantities import NODES
 from dryfit.model.settings import ClusterObject
-from dryfit.packing.fleet import NO_LIMIT
+from dryfit.packing.rules import NO_LIMIT
 from dryfit.simulation.beliefs import Beliefs
 from dryfit.simulation.clock import Alarm, Turn
 from dryfit.simulation.cluster import Cluster

@@ -8,10 +8,10 @@ from itertools import combinations
 from dryfit.model.refusals import Cause
 from dryfit.model.requirements import Requirements
 from dryfit.model.shapes import Shape
-from dryfit.packing.fleet import NO_LIMIT, Node
+from dryfit.packing.fleet import Node
 from dryfit.packing.groups import Group, NodeFilter
 from dryfit.packing.node_search import ports_collide
-from dryfit.packing.rules import Constraint, Rulebook, placements_of, required_alternatives
+from dryfit.packing.rules import NO_LIMIT, Constraint, Rulebook, placements_of, required_alternatives
 from dryfit.packing.supply import Supply
 
 Placed = Sequence[tuple[Node, Mapping[Shape, int]]]

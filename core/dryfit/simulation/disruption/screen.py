@@ -1,4 +1,4 @@
-"""Ruling out single-node commands by a bound that never rules out a real one.
+"""Ruling out consolidation commands by a bound that never rules out a real one.
 
 Give each shape on a node all the free room of the other nodes. What still has no place must go on the replacement,
 which is in one zone. If no type that holds even that much is cheaper, packing the pods is a waste of time. The finding

@@ -12,8 +12,9 @@ from dryfit.model.quantities import Resources
 from dryfit.model.refusals import Cause
 from dryfit.model.shapes import Shape
 from dryfit.model.state import NodePhase, NodeState, State, WorkloadState
-from dryfit.packing.fleet import NO_LIMIT, Node
+from dryfit.packing.fleet import Node
 from dryfit.packing.new_nodes import node_state
+from dryfit.packing.rules import NO_LIMIT
 from dryfit.packing.running_nodes import Pricer
 from dryfit.simulation.instances import Instance, launched_in_run
 from dryfit.simulation.results.log import Log
